@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <array>
+#include <cstddef>
+#include <utility>
+
+namespace sim {
+
+// NOLINTBEGIN(readability-identifier-naming): the names are CUDA's
+inline thread_local uint3 threadIdx{};
+inline thread_local uint3 blockIdx{};
+inline thread_local dim3 blockDim{};
+inline thread_local dim3 gridDim{};
+// NOLINTEND(readability-identifier-naming)
+
+namespace detail {
+
+struct argument_layout {
+  std::size_t size = 0;
+  std::size_t alignment = 1;
+};
+
+using erased_kernel = void (*)();
+using kernel_invoker = void (*)(erased_kernel, void* const* arguments);
+
+const void* register_kernel(erased_kernel kernel, kernel_invoker invoker,
+                            const argument_layout* layouts, std::size_t count);
+void set_conditional(cudaGraphConditionalHandle handle, unsigned value);
+cudaGraphExec_t current_graph_exec();
+
+template <class... A>
+void invoke_kernel(erased_kernel kernel, void* const* arguments) {
+  [=]<std::size_t... I>(std::index_sequence<I...>) {
+    reinterpret_cast<void (*)(A...)>(kernel)(*static_cast<const A*>(arguments[I])...);
+  }(std::index_sequence_for<A...>{});
+}
+
+}  // namespace detail
+
+/// Tells the simulator how to copy a kernel's arguments and call it, and gives the address by which
+/// CUDA calls know it.
+template <class... A>
+const void* kernel_address(void (*kernel)(A...)) {
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): an argument may be a pointer
+  const std::array<detail::argument_layout, sizeof...(A)> layouts{{{sizeof(A), alignof(A)}...}};
+  return detail::register_kernel(reinterpret_cast<detail::erased_kernel>(kernel),
+                                 &detail::invoke_kernel<A...>, layouts.data(), layouts.size());
+}
+
+}  // namespace sim
