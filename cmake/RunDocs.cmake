@@ -1,0 +1,71 @@
+# cmake -DLANGUAGE=<cpp|cuda> -P RunDocs.cmake -- <compiler and flags>
+# Compiles the blocks of that language in README.md and docs/, in the current folder. Each whole
+# program is a file, and all other blocks share one. Errors point at the Markdown.
+cmake_minimum_required(VERSION 3.25)
+include("${CMAKE_CURRENT_LIST_DIR}/ScriptCommand.cmake")
+heddle_script_command(compiler)
+cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH root)
+
+file(GLOB headers RELATIVE "${root}/include" "${root}/include/heddle/*.hpp")
+if(LANGUAGE STREQUAL "cuda")
+  set(extension cu)
+else()
+  set(extension cpp)
+  list(REMOVE_ITEM headers heddle/cuda.hpp)
+endif()
+list(APPEND headers
+  algorithm array cmath cstddef cstdint fstream functional iostream optional span string utility
+  vector)
+list(TRANSFORM headers REPLACE ".+" "#include <\\0>\n")
+list(JOIN headers "" includes)
+if(EXISTS "${root}/tests/support/docs_context.hpp")
+  string(APPEND includes "#include \"support/docs_context.hpp\"\n")
+endif()
+
+function(compile name code)
+  file(WRITE "${name}.${extension}" "${code}")
+  execute_process(COMMAND ${compiler} "${name}.${extension}" RESULT_VARIABLE status)
+  if(NOT status EQUAL 0)
+    message(SEND_ERROR "${name}.${extension} does not compile")
+  endif()
+endfunction()
+
+function(count_lines result text)
+  string(REGEX REPLACE "[^\n]+" "" newlines "${text}")
+  string(LENGTH "${newlines}" count)
+  set(${result} ${count} PARENT_SCOPE)
+endfunction()
+
+# Code is full of semicolons and brackets, so it is cut as a string and never held in a list.
+set(fragments "")
+set(blocks 0)
+file(GLOB pages "${root}/README.md" "${root}/docs/*.md")
+foreach(page IN LISTS pages)
+  file(READ "${page}" rest)
+  count_lines(page_lines "${rest}")
+  while(rest MATCHES "```${LANGUAGE}\n(.*)")
+    set(rest "${CMAKE_MATCH_1}")
+    string(FIND "${rest}" "```" length)
+    string(SUBSTRING "${rest}" 0 ${length} code)
+    count_lines(rest_lines "${rest}")
+    math(EXPR line "${page_lines} - ${rest_lines} + 1")
+    math(EXPR blocks "${blocks} + 1")
+    set(located "#line ${line} \"${page}\"\n${code}\n")
+
+    if(code MATCHES "int main *\\(")
+      compile(program_${blocks} "${located}")
+    elseif(code MATCHES "^ *// at namespace scope")
+      string(APPEND fragments "${located}")
+    else()
+      # Included first at namespace scope, a header is empty when the function includes it again.
+      string(REGEX MATCHALL "#include [<\"][^>\"]+[>\"]" own_includes "${code}")
+      list(JOIN own_includes "\n" own_includes)
+      string(APPEND fragments "${own_includes}\nvoid block_${blocks}() {\n${located}}\n")
+    endif()
+  endwhile()
+endforeach()
+
+if(NOT fragments STREQUAL "")
+  compile(fragments "${includes}${fragments}")
+endif()
+message(STATUS "${blocks} ${LANGUAGE} blocks")

@@ -1,0 +1,12 @@
+# Sets `result` to the arguments after `--` on the command line of a `cmake -P` script.
+function(heddle_script_command result)
+  set(arguments "")
+  math(EXPR last "${CMAKE_ARGC} - 1")
+  foreach(index RANGE ${last})
+    list(APPEND arguments "${CMAKE_ARGV${index}}")
+  endforeach()
+  list(FIND arguments -- separator)
+  math(EXPR first "${separator} + 1")
+  list(SUBLIST arguments ${first} -1 command)
+  set(${result} ${command} PARENT_SCOPE)
+endfunction()

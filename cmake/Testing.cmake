@@ -1,0 +1,43 @@
+# What the tests of all folders share: Catch2, the simulated CUDA runtime and compute-sanitizer.
+option(HEDDLE_SIMULATE_EXAMPLES "Also test the examples on the simulated runtime" ON)
+option(HEDDLE_COMPUTE_SANITIZER "Also run the GPU programs under compute-sanitizer" OFF)
+set(HEDDLE_TEST_TIMEOUT 300 CACHE STRING "The seconds that one test may take")
+
+set(HEDDLE_TESTS_DIR "${PROJECT_SOURCE_DIR}/tests")
+
+heddle_require_catch2()
+
+# heddle-sim replaces libcudart. heddle-sim-client also makes the host compiler stand in for nvcc.
+file(GLOB sim_sources CONFIGURE_DEPENDS "${HEDDLE_TESTS_DIR}/sim/*.cpp")
+if(HEDDLE_HAS_TOOLKIT AND sim_sources)
+  add_library(heddle-sim STATIC EXCLUDE_FROM_ALL)
+  heddle_sources(heddle-sim cpp ${sim_sources})
+  target_include_directories(heddle-sim PUBLIC "${HEDDLE_TESTS_DIR}")
+  target_link_libraries(heddle-sim PUBLIC heddle-toolkit-headers PRIVATE heddle-strict)
+
+  add_library(heddle-sim-client INTERFACE)
+  target_include_directories(heddle-sim-client INTERFACE "${HEDDLE_TESTS_DIR}/sim/include")
+  target_compile_options(heddle-sim-client INTERFACE "-include${HEDDLE_TESTS_DIR}/sim/prelude.hpp")
+  target_link_libraries(heddle-sim-client INTERFACE heddle-sim)
+endif()
+
+# heddle_add_test(<name> <label> <command>...) runs the command in a scratch folder of its own.
+function(heddle_add_test name label)
+  string(MAKE_C_IDENTIFIER "${name}" folder)
+  set(folder "${PROJECT_BINARY_DIR}/scratch/${folder}")
+  file(MAKE_DIRECTORY "${folder}")
+  add_test(NAME "${label}: ${name}" COMMAND ${ARGN} WORKING_DIRECTORY "${folder}")
+  set_tests_properties("${label}: ${name}" PROPERTIES
+    LABELS ${label} TIMEOUT ${HEDDLE_TEST_TIMEOUT})
+endfunction()
+
+# heddle_add_memcheck(<target> <argument>...)
+# Failed CUDA calls are not findings: heddle checks each one, and some tests provoke them.
+function(heddle_add_memcheck target)
+  if(HEDDLE_COMPUTE_SANITIZER)
+    find_program(HEDDLE_COMPUTE_SANITIZER_PROGRAM compute-sanitizer
+      HINTS "${CUDAToolkit_BIN_DIR}" REQUIRED)
+    heddle_add_test(${target} memcheck "${HEDDLE_COMPUTE_SANITIZER_PROGRAM}" --tool memcheck
+      --error-exitcode 1 --report-api-errors no $<TARGET_FILE:${target}> ${ARGN})
+  endif()
+endfunction()
