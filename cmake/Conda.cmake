@@ -17,7 +17,7 @@ function(heddle_conda_install found prefix)
   list(JOIN ARGN " " packages)
   string(MAKE_C_IDENTIFIER "${packages}" stamp)
   set(stamp "${prefix}/${stamp}.installed")
-  find_program(micromamba micromamba NO_CACHE)
+  find_program(micromamba micromamba NO_CACHE NO_CMAKE_SYSTEM_PATH)
 
   if(NOT EXISTS "${stamp}" AND micromamba AND HEDDLE_DOWNLOAD)
     # Several build folders may be configuring at once.

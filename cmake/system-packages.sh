@@ -17,7 +17,6 @@ present() {
     ninja-build) command -v ninja ;;
     openmpi-bin) command -v mpiexec ;;
     libopenmpi-dev) mpicxx -E -x c++ - <<<'#include <mpi.h>' ;;
-    libomp-19-dev) clang++-19 -E -x c++ - <<<'#include <omp.h>' ;;
     libtbb-dev) "${CXX:-c++}" -E -x c++ - <<<'#include <tbb/version.h>' ;;
     libclang-rt-19-dev) compgen -G "$(clang++-19 -print-resource-dir)/lib/*/libclang_rt.asan*" ;;
     *) command -v "$1" ;;
@@ -38,7 +37,7 @@ install_packages() {
   if command -v apt-get >/dev/null; then
     say "installing from the system's packages: ${missing[*]}"
     "${apt[@]}" update >&2 || say "the package lists could not be updated"
-    "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null && return 0
+    "${apt[@]}" install -y --no-remove --no-install-recommends "${missing[@]}" >/dev/null && return 0
   fi
   say "cannot install: ${missing[*]}"
   return 1

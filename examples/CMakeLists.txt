@@ -19,7 +19,8 @@ function(heddle_add_halo extension)
 
   if(HEDDLE_HAS_NVCC)
     find_path(HEDDLE_NCCL_INCLUDE_DIR nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
-    find_library(HEDDLE_NCCL_LIBRARY nccl HINTS "${CUDAToolkit_LIBRARY_DIR}")
+    find_library(HEDDLE_NCCL_LIBRARY nccl
+      HINTS "${CUDAToolkit_LIBRARY_DIR}" "${CUDAToolkit_BIN_DIR}/../lib64")
   endif()
   if(HEDDLE_HAS_NVCC AND HEDDLE_NCCL_INCLUDE_DIR AND HEDDLE_NCCL_LIBRARY)
     target_compile_definitions(example-halo PRIVATE HEDDLE_EXAMPLE_NCCL)
