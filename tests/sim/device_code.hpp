@@ -8,12 +8,10 @@
 
 namespace sim {
 
-// NOLINTBEGIN(readability-identifier-naming): the names are CUDA's
 inline thread_local uint3 threadIdx{};
 inline thread_local uint3 blockIdx{};
 inline thread_local dim3 blockDim{};
 inline thread_local dim3 gridDim{};
-// NOLINTEND(readability-identifier-naming)
 
 namespace detail {
 

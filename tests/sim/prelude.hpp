@@ -11,8 +11,6 @@
 
 #include "device_code.hpp"
 
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): the names are CUDA's
-
 // The toolkit's headers already define __global__, __device__ and __host__ as nothing.
 #undef __shared__
 #define __shared__ static thread_local
@@ -46,5 +44,3 @@ inline void cudaGraphSetConditional(cudaGraphConditionalHandle handle, unsigned 
 }
 
 inline cudaGraphExec_t cudaGetCurrentGraphExec() { return sim::detail::current_graph_exec(); }
-
-// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)

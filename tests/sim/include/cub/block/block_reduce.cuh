@@ -6,7 +6,6 @@
 
 #include "../../../device_code.hpp"
 
-// NOLINTBEGIN(readability-identifier-naming): the names are CUB's
 namespace cub {
 
 /// Stands in for CUB's block reduction. The simulator runs a block's threads from the highest index
@@ -40,4 +39,3 @@ private:
 };
 
 }  // namespace cub
-// NOLINTEND(readability-identifier-naming)

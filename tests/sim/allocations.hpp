@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <map>
+
+#include "operation.hpp"
+
+namespace sim::detail {
+
+struct allocation {
+  std::byte* address = nullptr;
+  std::size_t bytes = 0;
+  cudaMemoryType type = cudaMemoryTypeDevice;
+  int device = 0;
+  /// Usable by work that runs now.
+  bool live = true;
+  /// Not yet given to a free call or to a launch that frees it, whether or not that has run.
+  bool owned = true;
+  /// An alloc node keeps the address.
+  bool reserved = false;
+};
+
+/// All memory that CUDA calls have allocated. Freed blocks are poisoned and kept for a while, so
+/// that a stale pointer is recognised.
+class heap {
+public:
+  allocation& allocate(std::size_t bytes, cudaMemoryType type);
+  void revive(allocation& block);
+  void release(allocation& block);
+  void unreserve(allocation& block);
+  void clear();
+
+  /// The block, live or not, that holds `address`; null for pageable memory.
+  allocation* find(const void* address);
+
+  [[nodiscard]] std::size_t live_count() const { return live_count_; }
+  [[nodiscard]] std::size_t live_bytes() const { return live_bytes_; }
+
+private:
+  void quarantine(const allocation& block);
+
+  std::map<std::uintptr_t, allocation> blocks_;
+  std::deque<std::uintptr_t> quarantined_;
+  std::size_t quarantined_bytes_ = 0;
+  std::size_t live_count_ = 0;
+  std::size_t live_bytes_ = 0;
+};
+
+/// Keeps the address of an alloc node for as long as a graph or exec has the node.
+struct reservation {
+  explicit reservation(allocation& reserved_block);
+  reservation(const reservation&) = delete;
+  reservation& operator=(const reservation&) = delete;
+  ~reservation();
+
+  allocation* block;
+};
+
+/// Refuses a range that is freed or runs past the end of its allocation.
+operand describe_range(const void* address, std::size_t bytes);
+/// Whether the range is still the memory that it was; records a violation if not.
+bool still_valid(const operand& range, std::size_t bytes, const char* user);
+
+operation_ptr alloc_node_operation(std::size_t bytes);
+operation_ptr free_node_operation(void* address);
+
+}  // namespace sim::detail
