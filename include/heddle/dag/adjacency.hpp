@@ -38,6 +38,15 @@ template <class Keep>
   return adjacency_if(g, [mask](const edge& link) { return orders(link, mask); });
 }
 
+[[nodiscard]] inline adjacency reversed(const adjacency& next) {
+  const auto produce = [&](auto put) {
+    for (std::uint32_t from = 0; from < next.size(); ++from) {
+      for (const std::uint32_t to : next[from]) put(to, from);
+    }
+  };
+  return {next.size(), produce};
+}
+
 [[nodiscard]] inline std::vector<std::uint32_t> in_degrees(const adjacency& next) {
   std::vector<std::uint32_t> degrees(next.size());
   for (const std::uint32_t to : next.values()) ++degrees[to];

@@ -1,0 +1,127 @@
+#pragma once
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <vector>
+
+#include <heddle/dag/dag.hpp>
+#include <heddle/dag/escape.hpp>
+#include <heddle/dot/strings.hpp>
+
+// The attributes that heddle reads. As in Graphviz, an empty value is the same as none.
+namespace heddle::detail {
+
+[[nodiscard]] inline std::optional<double> parse_number(std::string_view value) {
+  value = trim_spaces(value);
+  if (value.starts_with('+')) value.remove_prefix(1);
+  if (value.empty()) return std::nullopt;
+  const char* const first = &value.front();
+  const char* const last = first + value.size();
+  double number = 0;
+  const std::from_chars_result result = std::from_chars(first, last, number);
+  if (result.ec != std::errc{} || result.ptr != last) return std::nullopt;
+  return number;
+}
+
+[[nodiscard]] inline std::optional<double> parse_cost(std::string_view value) {
+  const std::optional<double> cost = value.empty() ? 1.0 : parse_number(value);
+  return cost && is_valid_cost(*cost) ? cost : std::nullopt;
+}
+
+[[nodiscard]] inline std::optional<std::uint32_t> parse_count(std::string_view value) {
+  const double count = value.empty() ? 0 : parse_number(value).value_or(-1);
+  if (count < 0 || count > no_index || count != std::floor(count)) return std::nullopt;
+  return static_cast<std::uint32_t>(count);
+}
+
+[[nodiscard]] inline std::optional<edge_kind> parse_kinds(std::string value) {
+  std::replace_if(value.begin(), value.end(), [](char c) { return c == '+' || c == '|'; }, ',');
+  edge_kind kinds = edge_kind::none;
+  for (const std::string_view word : split_list(value, ",")) {
+    edge_kind named = edge_kind::none;
+    for (const kind_word& each : kind_words) {
+      if (equals_ignoring_case(word, each.word)) named = each.kind;
+    }
+    if (named == edge_kind::none) return std::nullopt;
+    kinds |= named;
+  }
+  return kinds == edge_kind::none ? edge_kind::unstated : kinds;
+}
+
+[[nodiscard]] inline std::vector<std::string> parse_variables(std::string_view value) {
+  std::vector<std::string> names;
+  for (const std::string_view name : split_list(value, ",")) names.push_back(unescape_text(name));
+  if (!names.empty() && names.back().empty()) names.pop_back();
+  return names;
+}
+
+/// What the value should have been, or null if it is fine.
+[[nodiscard]] inline const char* expected_of(attribute_owner owner, const attribute& field,
+                                             std::string_view cost_attribute) {
+  if (owner == attribute_owner::graph) {
+    const bool big5 =
+        equals_ignoring_case(field.value, "big5") || equals_ignoring_case(field.value, "big-5");
+    return field.name == "charset" && big5 ? "UTF-8 or Latin-1; convert the file" : nullptr;
+  }
+  if (field.name == "when" && !is_valid_when(unescape_text(field.value))) {
+    return "condition=value, or several of them joined by &&";
+  }
+  if (owner == attribute_owner::node) {
+    return field.name == cost_attribute && !parse_cost(field.value) ? "a number from 0 to 1e100"
+                                                                    : nullptr;
+  }
+  if (field.name == "kind" && !parse_kinds(field.value)) {
+    return "data, raw, war, waw or control, or several of them joined by commas";
+  }
+  if (field.name == "distance" && !parse_count(field.value)) {
+    return "a whole number from 0 to 4294967295";
+  }
+  return nullptr;
+}
+
+[[nodiscard]] inline std::string_view value_of(const attribute_list& list, std::string_view name) {
+  const attribute* const found = find_attribute(list, name);
+  return found != nullptr ? std::string_view{found->value} : std::string_view{};
+}
+
+[[nodiscard]] inline attribute_list free_attributes(attribute_owner owner,
+                                                    const attribute_list& list) {
+  attribute_list kept;
+  for (const attribute& each : list) {
+    if (!is_reserved(owner, each.name)) kept.push_back(each);
+  }
+  return kept;
+}
+
+[[nodiscard]] inline std::string name_from(const std::string& key, const attribute_list& list) {
+  const attribute* const name = find_attribute(list, "heddle_name");
+  return name != nullptr ? unescape_text(name->value) : key;
+}
+
+/// The values in `list` must have passed `expected_of`.
+[[nodiscard]] inline node_options node_options_from(const std::string& name,
+                                                    const attribute_list& list,
+                                                    std::string_view cost_attribute) {
+  node_options options{
+      parse_cost(value_of(list, cost_attribute)).value_or(1), unescape_text(value_of(list, "when")),
+      value_of(list, "heddle_synthetic") == "true", free_attributes(attribute_owner::node, list)};
+  if (value_of(list, "heddle_label") == "generated") {
+    std::erase(options.attributes, attribute{"label", label_text(name)});
+  }
+  return options;
+}
+
+[[nodiscard]] inline edge_options edge_options_from(const attribute_list& list) {
+  return {parse_kinds(std::string{value_of(list, "kind")}).value_or(edge_kind::data),
+          parse_variables(value_of(list, "var")),
+          parse_count(value_of(list, "distance")).value_or(0),
+          unescape_text(value_of(list, "when")), free_attributes(attribute_owner::edge, list)};
+}
+
+}  // namespace heddle::detail

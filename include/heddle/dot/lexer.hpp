@@ -1,0 +1,182 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include <heddle/dag/escape.hpp>
+#include <heddle/detail/format.hpp>
+#include <heddle/dot/strings.hpp>
+#include <heddle/error.hpp>
+
+namespace heddle::detail {
+
+inline constexpr std::string_view utf8_mark = "\xef\xbb\xbf";
+
+/// Throws `parse_error` for the place `offset` bytes into `source`. Columns count characters.
+[[noreturn]] inline void fail_in_dot(std::string_view source, std::size_t offset,
+                                     const std::string& message) {
+  std::size_t line = 1;
+  std::size_t column = 1;
+  for (std::size_t at = 0; at < offset; ++at) {
+    if (source[at] == '\n' || (source[at] == '\r' && !source.substr(at).starts_with("\r\n"))) {
+      ++line;
+      column = 1;
+    } else if ((static_cast<unsigned char>(source[at]) & 0xc0U) != 0x80) {
+      ++column;
+    }
+  }
+  throw parse_error{line, column, message};
+}
+
+struct dot_token {
+  enum class type : std::uint8_t { end, id, keyword, symbol };
+
+  type is = type::end;
+  bool html = false;
+  bool cut_number = false;  ///< A number that a letter or a second point follows directly.
+  std::size_t offset = 0;
+  std::string text;  ///< A keyword is in lower case.
+};
+
+/// Splits UTF-8 text into tokens as Graphviz does.
+class dot_lexer {
+public:
+  explicit dot_lexer(std::string_view source) : source_{source} {}
+
+  [[nodiscard]] dot_token next() {
+    skip_blanks();
+    dot_token token;
+    token.offset = at_;
+    if (at_ == source_.size()) return token;
+    token.is = dot_token::type::id;
+    if (at_string()) {
+      read_strings(token);
+    } else if (is_letter(peek())) {
+      read_word(token);
+    } else if (!read_number(token)) {
+      read_symbol(token);
+    }
+    return token;
+  }
+
+  [[noreturn]] void fail_at(std::size_t offset, const std::string& message) const {
+    fail_in_dot(source_, offset, message);
+  }
+
+private:
+  [[nodiscard]] static bool is_letter(char c) noexcept {
+    return static_cast<unsigned char>(c) >= 0x80 || (is_ascii_word(c) && !is_digit(c));
+  }
+  [[nodiscard]] char peek(std::size_t ahead = 0) const noexcept {
+    return at_ + ahead < source_.size() ? source_[at_ + ahead] : '\0';
+  }
+  [[nodiscard]] bool at_string() const noexcept { return peek() == '"' || peek() == '<'; }
+
+  bool skip(std::string_view prefix) noexcept {
+    if (peek() != prefix.front() || !source_.substr(at_).starts_with(prefix)) return false;
+    at_ += prefix.size();
+    return true;
+  }
+
+  void skip_blanks() {
+    for (;;) {
+      const char c = peek();
+      if (c == ' ' || c == '\t' || c == '\r' || c == '\n') {
+        ++at_;
+      } else if (skip("#") || skip("//")) {
+        while (at_ < source_.size() && peek() != '\n' && peek() != '\r') ++at_;
+      } else if (skip("/*")) {
+        const std::size_t end = source_.find("*/", at_);
+        if (end == std::string_view::npos) fail_at(at_ - 2, "this comment has no closing */");
+        at_ = end + 2;
+      } else if (!skip(utf8_mark)) {
+        return;
+      }
+    }
+  }
+
+  void read_word(dot_token& token) {
+    while (is_letter(peek()) || is_digit(peek())) ++at_;
+    token.text = source_.substr(token.offset, at_ - token.offset);
+    for (const std::string_view keyword : dot_keywords) {
+      if (!equals_ignoring_case(token.text, keyword)) continue;
+      token.is = dot_token::type::keyword;
+      token.text = keyword;
+    }
+  }
+
+  bool read_number(dot_token& token) {
+    const std::size_t sign = peek() == '-' ? 1 : 0;
+    if (!is_digit(peek(peek(sign) == '.' ? sign + 1 : sign))) return false;
+    at_ += sign;
+    while (is_digit(peek())) ++at_;
+    if (skip(".")) {
+      while (is_digit(peek())) ++at_;
+    }
+    token.text = source_.substr(token.offset, at_ - token.offset);
+    token.cut_number = is_letter(peek()) || peek() == '.';
+    return true;
+  }
+
+  void read_symbol(dot_token& token) {
+    if (!skip("->") && !skip("--")) {
+      if (std::string_view{"{}[];,:="}.find(peek()) == std::string_view::npos) {
+        fail_at(at_, text("unexpected character '{}'; put text that contains it in double quotes",
+                          escape_text(source_.substr(at_, 1))));
+      }
+      ++at_;
+    }
+    token.is = dot_token::type::symbol;
+    token.text = source_.substr(token.offset, at_ - token.offset);
+  }
+
+  void read_strings(dot_token& token) {
+    token.html = peek() == '<';
+    for (;;) {
+      if (peek() == '<') {
+        read_html(token.text);
+      } else {
+        read_quoted(token.text);
+      }
+      skip_blanks();
+      if (!skip("+")) return;
+      skip_blanks();
+      if (!at_string()) fail_at(at_, "expected a quoted string after '+'");
+      token.html = false;
+    }
+  }
+
+  void read_quoted(std::string& out) {
+    const std::size_t start = at_++;
+    while (!skip("\"")) {
+      if (at_ == source_.size()) fail_at(start, "this string has no closing quote");
+      if (skip("\\\n") || skip("\\\r\n")) continue;
+      if (skip("\\\"")) {
+        out += '"';
+      } else if (skip("\\\\")) {
+        out += "\\\\";
+      } else if (skip("\r\n")) {
+        out += '\n';
+      } else {
+        out += source_[at_++];
+      }
+    }
+  }
+
+  void read_html(std::string& out) {
+    const std::size_t start = at_++;
+    for (std::size_t open = 1; open > 0; ++at_) {
+      if (at_ == source_.size()) fail_at(start, "this HTML string has no closing '>'");
+      if (peek() == '<') ++open;
+      if (peek() == '>') --open;
+    }
+    out += source_.substr(start + 1, at_ - start - 2);
+  }
+
+  std::string_view source_;
+  std::size_t at_ = 0;
+};
+
+}  // namespace heddle::detail
