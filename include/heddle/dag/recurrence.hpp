@@ -54,9 +54,9 @@ public:
 private:
   static constexpr edge_id unset{no_index};
 
-  /// The ratio of the cycle that a node leads to, and the path from the node to that cycle's
-  /// anchor.
+  /// The cycle that a node leads to, and the path from the node to that cycle's anchor.
   struct value {
+    std::size_t anchor = 0;
     long double ratio = 0;
     long double cost = 0;
     long double distance = 0;
@@ -68,7 +68,8 @@ private:
 
   [[nodiscard]] value through(edge_id id) const {
     const value& rest = values_[to(id)];
-    return {rest.ratio, rest.cost + graph_->cost(link(id).from), rest.distance + link(id).distance};
+    return {rest.anchor, rest.ratio, rest.cost + graph_->cost(link(id).from),
+            rest.distance + link(id).distance};
   }
 
   // A cycle's anchor is its lowest node, so that a cycle which stays keeps its values. The
@@ -84,7 +85,7 @@ private:
       cost += graph_->cost(node_at(at));
       distance += link(policy_[at]).distance;
     }
-    values_[anchor] = {cost / distance, 0, 0};
+    values_[anchor] = {anchor, cost / distance, 0, 0};
     anchors_.push_back(anchor);
   }
 
@@ -126,12 +127,12 @@ private:
     }
   }
 
-  /// Leads every node to the best ratio of its component.
+  /// Leads every node to the best cycle of its component.
   bool spread_best_cycles() {
     bool changed = false;
     search_from_anchors([&](edge_id id) {
-      if (values_[from(id)].ratio < values_[to(id)].ratio) {
-        values_[from(id)].ratio = values_[to(id)].ratio;
+      if (values_[from(id)].anchor != values_[to(id)].anchor) {
+        values_[from(id)].anchor = values_[to(id)].anchor;
         policy_[from(id)] = id;
         changed = true;
       }
@@ -140,13 +141,19 @@ private:
     return changed;
   }
 
-  /// Nodes near an anchor go first and pass their gains on at once, which saves most iterations.
+  /// Nodes near an anchor go first, and one that gains after its turn gets a few more turns.
+  /// Without them a gain would travel towards the anchor by one edge in each iteration.
   bool improve_paths() {
     // Above the rounding error of the longest path, so that ties cannot alternate for ever.
     const long double tolerance = 4 * static_cast<long double>(reached_.size() + 16) *
                                   std::numeric_limits<long double>::epsilon();
     bool changed = false;
-    for (const std::size_t node : reached_) {
+    std::vector<std::uint8_t> turns_left(policy_.size(), 3);
+    std::vector<bool> queued(policy_.size(), true);
+    for (std::size_t at = 0; at < reached_.size(); ++at) {
+      const std::size_t node = reached_[at];
+      queued[node] = false;
+      --turns_left[node];
       for (const edge_id id : incoming_[node]) {
         const value offered = through(id);
         value& held = values_[from(id)];
@@ -158,6 +165,9 @@ private:
         changed = changed || policy_[from(id)] != id;
         policy_[from(id)] = id;
         held = offered;
+        if (queued[from(id)] || turns_left[from(id)] == 0) continue;
+        queued[from(id)] = true;
+        reached_.push_back(from(id));
       }
     }
     return changed;
