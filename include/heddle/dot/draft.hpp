@@ -305,8 +305,14 @@ private:
   void add_subgraphs(dag& g) const {
     std::vector<subgraph> groups;
     std::vector<std::optional<subgraph_id>> home(scopes_.size());
-    for (std::size_t at = 1; at < scopes_.size(); ++at) {
+    const std::vector<std::uint32_t>& outermost = scopes_.front().children;
+    // Numbered in the order that `to_dot` writes them, even if the text opens one again later.
+    for (std::vector<std::uint32_t> pending(outermost.rbegin(), outermost.rend());
+         !pending.empty();) {
+      const std::uint32_t at = pending.back();
       const scope& each = scopes_[at];
+      pending.pop_back();
+      pending.insert(pending.end(), each.children.rbegin(), each.children.rend());
       std::optional<subgraph_id> id = home[each.parent];
       if (each.kept) {
         groups.push_back({name_from(each.name, each.attributes),
