@@ -1,0 +1,162 @@
+#include <heddle/dot/highlight.hpp>
+#include <heddle/dot/write.hpp>
+
+#include "shell.hpp"
+#include "support.hpp"
+
+namespace dag_test {
+namespace {
+
+struct awkward_name {
+  std::string name;
+  std::string svg;  // How its last line is drawn.
+};
+
+std::vector<awkward_name> awkward_names() {
+  return {{"say \"hi\"", "say &quot;hi&quot;"},
+          {"trailing\\", "trailing\\"},
+          {"\\\"", "\\&quot;"},
+          {"\\N \\G \\l", "\\N \\G \\l"},
+          {"two\nlines", "lines"},
+          {"a\\\nb", "b"},
+          {"cr\r\n\ttab", "\\x09tab"},
+          {"&amp; &#65;", "&amp;amp; &amp;#65;"},
+          {"<b>html</b>", "&lt;b&gt;html&lt;/b&gt;"},
+          {"{a|b}", "{a|b}"},
+          {"λ 温度 🧵", "λ 温度 🧵"},
+          {"bad\xff\xc3", "bad\\xff\\xc3"},
+          {"\xed\xa0\x80\xef\xbf\xbf", R"(\xed\xa0\x80\xef\xbf\xbf)"},
+          {{"nul\0!", 5}, "nul\\x00!"},
+          {"Digraph", "Digraph"},
+          {"1e5", "1e5"},
+          {"%3", "%3"},
+          {" x, y ", " x, y "},
+          {"twin", "twin"},
+          {"twin", "twin"},
+          {"twin#2", "twin#2"},
+          {"", ""},
+          {"", ""},
+          {std::string(40'000, 'w'), std::string(100, 'w') + "..."}};
+}
+
+/// Uses `name` in every place that takes any text.
+dag graph_named(const std::string& name) {
+  dag g{name};
+  const std::string when = heddle::when_term(name, name) + " && x=1";
+  const node_id a = g.add_node(name, {.when = when});
+  const node_id b = g.add_node(name, {.attributes = {{"label", heddle::detail::label_text(name)}}});
+  g.add_edge(a, b, {.variables = {name}, .when = when});
+  g.add_edge(a, b, {.variables = {name, "v", name}});
+  const auto outer = g.add_subgraph({.name = "cluster" + name, .members = {a}});
+  g.add_subgraph({.name = name, .parent = outer, .members = {b}});
+  g.add_subgraph({.name = name, .parent = outer});
+  return g;
+}
+
+}  // namespace
+
+TEST_CASE("the text of a small graph") {
+  dag g{"step"};
+  g.set_node_default({"shape", "box"});
+  const node_id a = g.add_node("init x", {.cost = 2.5});
+  const node_id b = g.add_node("sum");
+  g.add_edge(a, b, {.kinds = edge_kind::raw | edge_kind::control, .variables = {"x", "y"}});
+  g.add_edge(b, a, {.distance = 1});
+  g.add_subgraph({.name = "cluster_0", .attributes = {{"label", "loop"}}, .members = {b}});
+  CHECK(to_dot(g) == R"(digraph step {
+  node [shape=box];
+  "init x" [cost="2.5"];
+  sum;
+  subgraph cluster_0 {
+    graph [label=loop];
+    sum;
+  }
+  "init x" -> sum [kind="raw,control", var="x,y"];
+  sum -> "init x" [distance=1];
+}
+)");
+}
+
+TEST_CASE("random graphs survive a round trip") {
+  for (std::uint32_t seed = 0; seed < 50; ++seed) {
+    CAPTURE(seed);
+    dag g = random_dag(seed, {.cyclic = true, .carried = true});
+    g.set_cost(node_id{0}, 1e-7 / (seed + 3));
+    g.add_node("join", {.cost = 0, .synthetic = true, .attributes = {{"odd name", "a\r\n\"\\l"}}});
+    g.set_attribute({"rankdir", "LR"});
+    g.set_edge_default({"label", "<i>e</i>", true});
+    require_round_trip(g);
+  }
+}
+
+TEST_CASE("any name survives a round trip") {
+  dag all;
+  for (const awkward_name& each : awkward_names()) {
+    CAPTURE(each.svg);
+    require_round_trip(graph_named(each.name));
+    all.add_node(each.name);
+  }
+  require_round_trip(all);
+
+  std::mt19937 engine{1};
+  const std::string alphabet = "\\\"\n\r x4,=&#2'%<\xc3\xa9";
+  for (int round = 0; round < 300; ++round) {
+    std::string name(engine() % 6, ' ');
+    for (char& c : name) c = alphabet[engine() % alphabet.size()];
+    CAPTURE(name);
+    require_round_trip(graph_named(name));
+  }
+}
+
+TEST_CASE("Graphviz draws any name as text") {
+  shell::need_graphviz();
+  for (const awkward_name& each : awkward_names()) {
+    CAPTURE(each.svg);
+    const shell::result drawn = shell::run("dot -Tsvg", to_dot(graph_named(each.name)));
+    CHECK(drawn.status == 0);
+    CHECK(drawn.err.empty());
+    if (each.name.empty()) continue;
+    const std::string line = ">" + each.svg + "</text>";
+    // Once for the node whose label is generated, and once for the node that has its own.
+    CHECK(drawn.out.find(line) < drawn.out.rfind(line));
+  }
+}
+
+TEST_CASE("keys tell repeated names apart and do not depend on other nodes") {
+  dag g;
+  for (const char* name : {"step", "other", "step", "step#3", "step"}) g.add_node(name);
+  CHECK(heddle::detail::node_keys(g) ==
+        std::vector<std::string>{"step", "other", "step#2", "step#3", "step#3'"});
+}
+
+TEST_CASE("attribute values that DOT cannot spell") {
+  dag g;
+  const node_id a = g.add_node("a", {.attributes = {{"label", "end\\"}}});
+  CHECK(attribute_of(parse_dot(to_dot(g)), a, "label") == "end\\\\");
+  g.set_attribute(a, {"label", "> <", true});
+  CHECK_THROWS_MATCHES(to_dot(g), heddle::usage_error, says("\"label\" has unbalanced"));
+}
+
+TEST_CASE("the critical path is highlighted, and costs are coloured on request") {
+  const dag g = parse_dot(R"(digraph { node [style=rounded]; a [cost=0]; b [cost=4]; c;
+    a -> b; a -> c; a -> b [distance=1]; b -> c [kind=control] })");
+  const auto bold = [](const dag& drawn) {
+    std::string marks;
+    for (std::size_t at = 0; at < 3; ++at) {
+      marks += attribute_of(drawn, node_at(at), "penwidth").empty() ? '.' : 'N';
+    }
+    for (std::size_t at = 0; at < 4; ++at) {
+      marks += attribute_of(drawn, edge_at(at), "penwidth").empty() ? '.' : 'E';
+    }
+    return marks;
+  };
+  CHECK(bold(highlight_critical_path(g)) == "NNNE..E");
+  CHECK(attribute_of(highlight_critical_path(g), node_id{1}, "fillcolor").empty());
+  const dag drawn = highlight_critical_path(g, {.mask = edge_kind::data, .color_by_cost = true});
+  CHECK(bold(drawn) == "NN.E...");
+  CHECK(attribute_of(drawn, node_id{0}, "fillcolor") == "#fffce6");
+  CHECK(attribute_of(drawn, node_id{1}, "fillcolor") == "#f58c32");
+  CHECK(attribute_of(drawn, node_id{1}, "style") == "rounded,filled");
+}
+
+}  // namespace dag_test
