@@ -46,6 +46,19 @@ TEST_CASE("identifiers, strings and comments") {
                 "digraph {\r\n a->b\r\n}\r\n") == "a|b| a>b");
 }
 
+TEST_CASE("a lone carriage return ends a line") {
+  CHECK(outline("digraph {\r a // b\r \"c\\\rd\"\r}") == "a|cd|");
+  CHECK_THAT(refusal("digraph {\r\r ] }"), Catch::Matchers::StartsWith("line 3, column 2:"));
+}
+
+TEST_CASE("a no-break space cannot pass for a blank") {
+  using Catch::Matchers::StartsWith;
+  CHECK_THAT(refusal("digraph { a\u00a0-> b }"), StartsWith("line 1, column 12: a no-break space"));
+  CHECK_THAT(refusal("digraph { a [x=1,\u00a0cost=2] }"),
+             StartsWith("line 1, column 18: a no-break space"));
+  CHECK(outline("digraph { \"a\u00a0\" b\u00a0c [label=\u00a0] }") == "a\u00a0|b\u00a0c|");
+}
+
 TEST_CASE("Latin-1 becomes UTF-8") {
   CHECK(outline("digraph { caf\xe9 -> caf\xc3\xa9s }") == "café|cafés| café>cafés");
   CHECK(outline("digraph { \xc3\xa9; charset=\"ISO-8859-1\" }") == "Ã©|");

@@ -133,6 +133,8 @@ TEST_CASE("attribute values that DOT cannot spell") {
   dag g;
   const node_id a = g.add_node("a", {.attributes = {{"label", "end\\"}}});
   CHECK(attribute_of(parse_dot(to_dot(g)), a, "label") == "end\\\\");
+  g.set_attribute(a, {"label", "x\\\ry"});
+  CHECK(attribute_of(parse_dot(to_dot(g)), a, "label") == "x\\\\\ry");
   g.set_attribute(a, {"label", "> <", true});
   CHECK_THROWS_MATCHES(to_dot(g), heddle::usage_error, says("\"label\" has unbalanced"));
 }

@@ -58,6 +58,7 @@ public:
     } else if (!read_number(token)) {
       read_symbol(token);
     }
+    at_value_ = token.is == dot_token::type::symbol && token.text == "=";
     return token;
   }
 
@@ -100,11 +101,22 @@ private:
   void read_word(dot_token& token) {
     while (is_letter(peek()) || is_digit(peek())) ++at_;
     token.text = source_.substr(token.offset, at_ - token.offset);
+    if (!at_value_) refuse_padding(token);
     for (const std::string_view keyword : dot_keywords) {
       if (!equals_ignoring_case(token.text, keyword)) continue;
       token.is = dot_token::type::keyword;
       token.text = keyword;
     }
+  }
+
+  /// DOT counts a no-break space as a letter, so in text pasted from a web page it would split one
+  /// task into two, or hide an attribute, without a sign.
+  void refuse_padding(const dot_token& word) const {
+    constexpr std::string_view space = "\xc2\xa0";
+    const bool leading = word.text.starts_with(space);
+    if (!leading && !word.text.ends_with(space)) return;
+    fail_at(leading ? word.offset : at_ - space.size(),
+            "a no-break space (U+00A0); use a plain space, or put the name in double quotes");
   }
 
   bool read_number(dot_token& token) {
@@ -152,7 +164,7 @@ private:
     const std::size_t start = at_++;
     while (!skip("\"")) {
       if (at_ == source_.size()) fail_at(start, "this string has no closing quote");
-      if (skip("\\\n") || skip("\\\r\n")) continue;
+      if (skip("\\\n") || skip("\\\r\n") || skip("\\\r")) continue;
       if (skip("\\\"")) {
         out += '"';
       } else if (skip("\\\\")) {
@@ -177,6 +189,7 @@ private:
 
   std::string_view source_;
   std::size_t at_ = 0;
+  bool at_value_ = false;
 };
 
 }  // namespace heddle::detail

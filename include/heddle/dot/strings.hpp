@@ -89,7 +89,7 @@ inline constexpr std::array<kind_word, 5> kind_words{{{edge_kind::raw, "raw"},
 }
 
 /// Appends `value` as a DOT identifier. DOT cannot spell a NUL, or a lone backslash before a quote,
-/// a newline or the end; these are written so that they are drawn.
+/// a line end or the end; these are written so that they are drawn.
 inline void append_dot_id(std::string& out, std::string_view value) {
   if (!needs_quotes(value)) {
     out += value;
@@ -114,7 +114,7 @@ inline void append_dot_id(std::string& out, std::string_view value) {
       out += "\\\\x00";
     } else if (c != '\\') {
       out += c;
-    } else if (following == '"' || following == '\n' || following == '\0') {
+    } else if (following == '"' || following == '\n' || following == '\r' || following == '\0') {
       out += "\\\\";
     } else {
       (out += c) += value[++at];
