@@ -22,8 +22,9 @@ shell::result heddle_dag(const std::string& arguments, const std::string& input)
 
 std::string output_of(const std::string& arguments, const std::string& input) {
   const shell::result outcome = heddle_dag(arguments, input);
+  CAPTURE(arguments, outcome.err);
   CHECK(outcome.status == 0);
-  CHECK(outcome.err == std::string{});
+  CHECK(outcome.err.empty());
   return outcome.out;
 }
 

@@ -36,7 +36,8 @@ std::string cache_differences(std::string_view saved, std::string_view live) {
 
 TEST_CASE("a cache in format 1 opens") {
   const heddle::dot_cache cache = load_dot_cache(version_1_text(), cached_solver());
-  CHECK(cache.differences == std::vector<std::string>{});
+  CAPTURE(cache.differences);
+  CHECK(cache.differences.empty());
   CHECK(heddle::detail::cost_weights(cache.graph) == std::vector<double>{0.5, 3, 5, 1, 0});
   CHECK(cache.levels == std::vector<std::uint32_t>{0, 1, 2, 3, 3});
   CHECK(cache.throughput == 0.125);
@@ -63,7 +64,8 @@ TEST_CASE("a cache gives back exact costs, levels and throughput") {
 TEST_CASE("a cache survives being rewritten by Graphviz") {
   shell::need_graphviz();
   const auto cache = load_dot_cache(shell::run("dot", version_1_text()).out, cached_solver());
-  CHECK(cache.differences == std::vector<std::string>{});
+  CAPTURE(cache.differences);
+  CHECK(cache.differences.empty());
   CHECK(cache.graph.cost(node_id{2}) == 5);
 }
 
