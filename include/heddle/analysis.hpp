@@ -1,5 +1,6 @@
 #pragma once
 
+#include <heddle/core/loop_carried.hpp>
 #include <heddle/dag/choices.hpp>
 #include <heddle/dag/components.hpp>
 #include <heddle/dag/cycles.hpp>

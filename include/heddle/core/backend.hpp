@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+namespace heddle {
+
+struct executable_options;
+
+/// Where a buffer lives. On the CPU backend all three are ordinary memory.
+enum class memory : std::uint8_t { device, pinned, host };
+
+namespace detail {
+
+class engine;
+struct program;
+
+/// A backend's entry points. They travel with the `backend` value, so a file built by the host
+/// compiler can use a CUDA backend that an nvcc file chose.
+struct backend_table {
+  const char* name;
+  bool is_cuda;
+  std::unique_ptr<engine> (*make_engine)(std::shared_ptr<const program>, const executable_options&);
+  /// Zeroed and aligned to `allocation_alignment`. Like `copy`, it is complete on return.
+  void* (*allocate)(memory where, std::size_t bytes);
+  void (*deallocate)(memory where, void* data) noexcept;
+  void (*copy)(void* to, const void* from, std::size_t bytes);
+};
+
+inline constexpr std::size_t allocation_alignment = 256;
+
+}  // namespace detail
+
+/// Where graphs run and buffers live. Get one from `best_backend`, `cpu_backend` or `cuda_backend`.
+class backend {
+public:
+  explicit constexpr backend(const detail::backend_table& table) noexcept : table_{&table} {}
+
+  /// "cpu" or "cuda".
+  [[nodiscard]] std::string_view name() const noexcept { return table_->name; }
+  [[nodiscard]] bool is_cuda() const noexcept { return table_->is_cuda; }
+
+  friend bool operator==(backend left, backend right) noexcept {
+    return left.is_cuda() == right.is_cuda();
+  }
+
+  friend const detail::backend_table& table_of(backend self) noexcept { return *self.table_; }
+
+private:
+  const detail::backend_table* table_;
+};
+
+}  // namespace heddle

@@ -1,0 +1,169 @@
+#pragma once
+
+#include <atomic>
+#include <cstring>
+#include <memory>
+#include <type_traits>
+#include <utility>
+
+#include <heddle/detail/config.hpp>
+
+// The callables that loops run: where each can run, and when two are the same.
+
+// Lets a host-and-device template call a body that exists on one side only.
+#if defined(__NVCC__)
+#define HEDDLE_ANY_SIDE _Pragma("nv_exec_check_disable")
+#else
+#define HEDDLE_ANY_SIDE
+#endif
+
+namespace heddle {
+namespace detail {
+
+#if defined(__NVCC__) && defined(__CUDACC_EXTENDED_LAMBDA__)
+template <class F>
+inline constexpr bool is_device_lambda = __nv_is_extended_device_lambda_closure_type(F);
+template <class F>
+inline constexpr bool is_dual_lambda = __nv_is_extended_host_device_lambda_closure_type(F);
+#else
+template <class F>
+inline constexpr bool is_device_lambda = false;
+template <class F>
+inline constexpr bool is_dual_lambda = false;
+#endif
+
+/// heddle's own composite bodies carry this tag, and say where they run and how they compare.
+struct composite_body {};
+
+template <class F>
+concept composite = requires { requires std::is_same_v<typename F::body_tag, composite_body>; };
+
+template <class F>
+constexpr bool runs_on_host() {
+  if constexpr (composite<F>) {
+    return F::on_host;
+  } else {
+    return !is_device_lambda<F>;
+  }
+}
+
+template <class F>
+constexpr bool runs_on_device() {
+  if constexpr (composite<F>) {
+    return F::on_device;
+  } else {
+    return !std::is_pointer_v<F>;  // a host function's address means nothing on the device
+  }
+}
+
+/// nvcc wraps a host-and-device lambda as its captures followed by a pointer to a heap copy of
+/// them. That layout is not documented, so it is checked once per type: two live copies must
+/// differ in the last word and nowhere else. If they do not, the lambda counts as changed.
+template <class F>
+bool only_last_word_varies(const F& sample) {
+  constexpr std::size_t captures = sizeof(F) - sizeof(void*);
+  alignas(F) unsigned char room[2][sizeof(F)] = {};
+  asm volatile("" : : "r"(room) : "memory");  // keeps the zeroes in the padding
+  const F* const first = ::new (room[0]) F(sample);
+  const F* second = nullptr;
+  try {
+    second = ::new (room[1]) F(sample);
+  } catch (...) {
+    first->~F();
+    throw;
+  }
+  const bool as_expected =
+      std::memcmp(room[0], room[1], captures) == 0 && std::memcmp(room[0], room[1], sizeof(F)) != 0;
+  second->~F();
+  first->~F();
+  return as_expected;
+}
+
+/// Whether two values are known to behave alike.
+template <class F>
+bool same_value(const F& left, const F& right) {
+  const void* const left_bytes = std::addressof(left);
+  const void* const right_bytes = std::addressof(right);
+  if constexpr (composite<F>) {
+    return F::same(left, right);
+  } else if constexpr (std::is_empty_v<F>) {
+    return true;
+  } else if constexpr (is_dual_lambda<F>) {
+    static const bool comparable = only_last_word_varies(left);
+    return comparable && std::memcmp(left_bytes, right_bytes, sizeof(F) - sizeof(void*)) == 0;
+  } else if constexpr (std::is_trivially_copyable_v<F>) {
+    return std::memcmp(left_bytes, right_bytes, sizeof(F)) == 0;
+  } else {
+    return false;
+  }
+}
+
+/// Zeroes a stored value's padding, where the compiler can, so that stray bytes cause no patch.
+template <class Compiler, class T>
+void clear_padding([[maybe_unused]] T& value) noexcept {
+#if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__) && __GNUC__ >= 11
+  if constexpr (std::is_trivially_copyable_v<T> && !std::is_empty_v<T>) {
+    __builtin_clear_padding(std::addressof(value));
+  }
+#endif
+}
+
+template <class F, bool OnHost>
+struct one_sided {
+  using body_tag = composite_body;
+  static constexpr bool on_host = OnHost;
+  static constexpr bool on_device = !OnHost;
+  static bool same(const one_sided& left, const one_sided& right) {
+    return same_value(left.body, right.body);
+  }
+
+  HEDDLE_ANY_SIDE
+  template <class... Args>
+  HEDDLE_HD decltype(auto) operator()(Args&&... args) const {
+    return body(static_cast<Args&&>(args)...);
+  }
+
+  F body;
+};
+
+}  // namespace detail
+
+/// Wraps a body that only the CUDA backend can run. The CPU backend refuses it by task name.
+template <class F>
+[[nodiscard]] detail::one_sided<F, false> device_only(F body) {
+  return {std::move(body)};
+}
+
+/// Wraps a body that only the CPU backend can run. The CUDA backend refuses it by task name.
+template <class F>
+[[nodiscard]] detail::one_sided<F, true> host_only(F body) {
+  return {std::move(body)};
+}
+
+inline namespace HEDDLE_COMPILER_NAMESPACE {
+
+/// Adds atomically, on either backend, and returns the old value. It orders no other memory.
+template <class T>
+HEDDLE_HD T atomic_add(T& target, std::type_identity_t<T> value) {
+  static_assert(
+      std::is_arithmetic_v<T> && !std::is_const_v<T> && (sizeof(T) == 4 || sizeof(T) == 8),
+      "heddle: atomic_add needs a writable integer or floating value of 4 or 8 bytes");
+#if defined(__CUDA_ARCH__)
+  if constexpr (std::is_floating_point_v<T>) {
+    return atomicAdd(&target, value);
+  } else {
+    using word = std::conditional_t<sizeof(T) == 4, unsigned int, unsigned long long>;
+    return static_cast<T>(atomicAdd(reinterpret_cast<word*>(&target), static_cast<word>(value)));
+  }
+#else
+  return std::atomic_ref<T>{target}.fetch_add(value, std::memory_order_relaxed);
+#endif
+}
+
+template <class T>
+HEDDLE_HD T atomic_add(T* target, std::type_identity_t<T> value) {
+  return atomic_add(*target, value);
+}
+
+}  // namespace HEDDLE_COMPILER_NAMESPACE
+}  // namespace heddle

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include <heddle/dag/ids.hpp>
+
+namespace heddle {
+namespace detail {
+
+/// A count that a designated initialiser can set from any integer type.
+struct any_count {
+  any_count() = default;
+  template <std::integral Count>
+  any_count(Count count) noexcept : value{static_cast<std::int64_t>(count)} {}
+
+  std::int64_t value = 0;
+};
+
+}  // namespace detail
+
+/// Called around each task with its name, on the thread that runs or issues it.
+struct range_hooks {
+  void (*push)(const char* name) noexcept = nullptr;
+  void (*pop)() noexcept = nullptr;
+};
+
+/// A backend ignores the options that are for the other one.
+struct executable_options {
+  /// CPU: the most threads that work on a launch at once. 0 is one for each core.
+  detail::any_count threads{};
+  /// Every task once. Each goes as early in this order as its dependencies allow.
+  std::vector<node_id> order{};
+  /// Runs the tasks one by one: on one thread, or on one stream with no CUDA graph.
+  bool serial = false;
+  /// Times each task, for `profile_of`.
+  bool profile = false;
+  range_hooks ranges{};
+  /// Lets temporaries that are ordered against each other use the same memory.
+  bool share_temporaries = true;
+  /// CUDA: instantiates for launches from a kernel.
+  bool device_launch = false;
+  /// CUDA: the executable graphs to keep for views that take turns, from 1 to 4.
+  detail::any_count max_graphs = 4;
+  /// CUDA: above this share of changed nodes, and above 16, the whole graph is updated.
+  double whole_update_share = 0.5;
+};
+
+/// The four steps of an update, from the cheapest.
+enum class update_step : std::uint8_t { none = 1, patch = 2, whole_graph = 3, instantiate = 4 };
+
+[[nodiscard]] constexpr std::string_view to_string(update_step step) noexcept {
+  constexpr std::string_view names[] = {"none", "patch", "whole graph", "instantiate"};
+  return names[static_cast<std::size_t>(step) - 1];
+}
+
+struct update_report {
+  update_step step = update_step::none;
+  /// The closures that ran.
+  std::size_t tasks = 0;
+  /// The nodes that changed, or all nodes if they were made anew.
+  std::size_t nodes = 0;
+  /// Why no cheaper step would do. The text is never freed.
+  std::string_view reason = "nothing has been updated yet";
+};
+
+/// In bytes, with each temporary rounded up to its alignment of 256.
+struct temporary_usage {
+  std::size_t used = 0;
+  /// What the temporaries would take if none shared memory.
+  std::size_t sum = 0;
+};
+
+}  // namespace heddle

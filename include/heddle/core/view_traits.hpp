@@ -1,0 +1,105 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <span>
+#include <type_traits>
+
+namespace heddle {
+
+/// The bytes that a view covers.
+struct memory_range {
+  const void* data = nullptr;
+  std::size_t bytes = 0;
+  /// False if the view leaves gaps or its end is unknown. Such a range orders launches, but is
+  /// never grounds for refusing two variables as overlapping.
+  bool exact = true;
+};
+
+/// Specialise to make `T` a view. Any other type is a parameter.
+///
+/// Required: `static R read_only(const T&)`, the form that `read()` hands to a closure.
+/// For overlap checks: `static memory_range memory(const T&)`.
+/// For slices: `static std::size_t size(const T&)` and
+/// `static S slice(const T&, std::size_t first, std::size_t count)`, where `S` is a view.
+template <class T>
+struct view_traits {};
+
+template <class Element>
+  requires(!std::is_function_v<Element>)
+struct view_traits<Element*> {
+  static constexpr bool writable = !std::is_const_v<Element>;
+
+  static const Element* read_only(Element* view) { return view; }
+  static memory_range memory(Element* view) { return {view, view == nullptr ? 0U : 1U, false}; }
+};
+
+/// `std::span` and `cuda::std::span`, matched by shape so that neither header is needed.
+template <template <class, std::size_t> class Span, class Element, std::size_t Extent>
+  requires requires(Span<Element, Extent> view) {
+    view.subspan(0, 0);
+    view.size_bytes();
+  }
+struct view_traits<Span<Element, Extent>> {
+  using view_type = Span<Element, Extent>;
+  static constexpr bool writable = !std::is_const_v<Element>;
+
+  static Span<const Element, Extent> read_only(const view_type& view) { return view; }
+  static memory_range memory(const view_type& view) { return {view.data(), view.size_bytes()}; }
+  static std::size_t size(const view_type& view) { return view.size(); }
+  static Span<Element, std::dynamic_extent> slice(const view_type& view, std::size_t first,
+                                                  std::size_t count) {
+    return view.subspan(first, count);
+  }
+};
+
+/// `std::mdspan` and `cuda::std::mdspan`, with an accessor over plain pointers.
+template <template <class, class, class, class> class Mdspan, class Element, class Extents,
+          class Layout, template <class> class Accessor>
+  requires requires(Mdspan<Element, Extents, Layout, Accessor<Element>> view) {
+    { view.data_handle() } -> std::convertible_to<Element*>;
+    view.mapping().required_span_size();
+  }
+struct view_traits<Mdspan<Element, Extents, Layout, Accessor<Element>>> {
+  using view_type = Mdspan<Element, Extents, Layout, Accessor<Element>>;
+  static constexpr bool writable = !std::is_const_v<Element>;
+
+  static Mdspan<const Element, Extents, Layout, Accessor<const Element>> read_only(
+      const view_type& view) {
+    return view;
+  }
+  static memory_range memory(const view_type& view) {
+    const auto elements = static_cast<std::size_t>(view.mapping().required_span_size());
+    return {view.data_handle(), elements * sizeof(Element), view.is_exhaustive()};
+  }
+};
+
+namespace detail {
+
+template <class T>
+concept view = requires(const T& value) { view_traits<T>::read_only(value); };
+
+template <class T>
+concept read_only_view = view<T> && !view_traits<T>::writable;
+
+template <class T>
+concept located_view = view<T> && requires(const T& value) { view_traits<T>::memory(value); };
+
+template <class T>
+concept sliceable_view = view<T> && requires(const T& value, std::size_t n) {
+  view_traits<T>::size(value);
+  view_traits<T>::slice(value, n, n);
+};
+
+/// What `fill`, `copy` and `map` work on.
+template <class T>
+concept contiguous = requires(const T& value) {
+  requires std::is_pointer_v<decltype(value.data())>;
+  value.size();
+};
+
+template <contiguous T>
+using element_of = std::remove_pointer_t<decltype(std::declval<const T&>().data())>;
+
+}  // namespace detail
+}  // namespace heddle

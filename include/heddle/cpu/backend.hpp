@@ -1,0 +1,108 @@
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include <heddle/core/allocation.hpp>
+#include <heddle/core/engine.hpp>
+#include <heddle/core/executable.hpp>
+#include <heddle/cpu/job.hpp>
+
+namespace heddle {
+namespace detail {
+
+class cpu_engine final : public engine {
+public:
+  cpu_engine(std::shared_ptr<const program> source, const backend_table& its_table,
+             const executable_options& given)
+      : engine{std::move(source), its_table, given, std::make_shared<cpu_job>(threads_for(given))},
+        ordered_{!given.order.empty()} {}
+
+  cpu_engine(const cpu_engine&) = delete;
+  cpu_engine& operator=(const cpu_engine&) = delete;
+
+  ~cpu_engine() override {
+    wait_quietly();
+    job().close();
+  }
+
+  void launch(caller after) override {
+    const turn mine{*this};
+    bring_up_to_date();
+    issue([&](launch_number number, std::span<const launch_ref> follows) {
+      job().submit(number, follows, after);
+    });
+  }
+
+  void run_alone(std::uint32_t task) override {
+    try {
+      for (const operation* op = operations_of(task); op != nullptr; op = op->next) {
+        op->type->run(*op, 0, op->count);
+      }
+    } catch (...) {
+      rethrow_named(declared(), task);
+    }
+  }
+
+  [[nodiscard]] std::vector<node_time> times() override { return job().work().times(); }
+
+private:
+  static std::uint32_t threads_for(const executable_options& given) {
+    const std::int64_t threads = given.threads.value;
+    if (threads < 0 || threads > 4096) {
+      fail<usage_error>("an executable takes from 0 to 4096 threads, not {}", threads);
+    }
+    if (given.serial) return 1;
+    return threads == 0 ? core_count() : static_cast<std::uint32_t>(threads);
+  }
+
+  [[nodiscard]] cpu_job& job() const noexcept { return static_cast<cpu_job&>(*line()); }
+
+  void vet(std::uint32_t /*task*/, const operation* chain) override {
+    for (const operation* op = chain; op != nullptr; op = op->next) {
+      if (op->type->run != nullptr || op->type->kind == operation_kind::condition) continue;
+      fail<usage_error>("the CPU backend cannot run its {}, which is for CUDA only",
+                        op->type->label);
+    }
+  }
+
+  void apply(std::span<const std::uint32_t> tasks, update_report& made) override {
+    if (!has_been_updated()) job().prepare(declared(), plan(), options(), ordered_);
+    job().patch(*this, tasks);
+    report_without_graph(tasks, made);
+  }
+
+  bool ordered_;
+};
+
+inline std::unique_ptr<engine> make_cpu_engine(std::shared_ptr<const program> source,
+                                               const executable_options& options);
+
+inline constexpr backend_table cpu_table{
+    .name = "cpu",
+    .is_cuda = false,
+    .make_engine = &make_cpu_engine,
+    .allocate = [](memory, std::size_t bytes) { return allocate_host(bytes); },
+    .deallocate = [](memory, void* data) noexcept { deallocate_host(data); },
+    .copy = [](void* to, const void* from, std::size_t bytes) { std::memmove(to, from, bytes); }};
+
+inline std::unique_ptr<engine> make_cpu_engine(std::shared_ptr<const program> source,
+                                               const executable_options& options) {
+  return std::make_unique<cpu_engine>(std::move(source), cpu_table, options);
+}
+
+}  // namespace detail
+
+[[nodiscard]] inline backend cpu_backend() noexcept { return backend{detail::cpu_table}; }
+
+/// Runs a graph on a pool of threads that all CPU executables share.
+class cpu_executable : public executable {
+public:
+  explicit cpu_executable(const graph& source, const executable_options& options = {})
+      : executable{source, cpu_backend(), options} {}
+};
+
+}  // namespace heddle

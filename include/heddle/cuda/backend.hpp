@@ -1,0 +1,108 @@
+#pragma once
+
+#include <concepts>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include <heddle/core/executable.hpp>
+#include <heddle/cuda/engine.hpp>
+#include <heddle/cuda/memory.hpp>
+#include <heddle/cuda/snapshot.hpp>
+
+namespace heddle {
+namespace detail {
+
+inline std::unique_ptr<engine> make_cuda_engine(std::shared_ptr<const program> source,
+                                                const executable_options& options);
+
+inline constexpr backend_table cuda_table{.name = "cuda",
+                                          .is_cuda = true,
+                                          .make_engine = &make_cuda_engine,
+                                          .allocate = &allocate_cuda,
+                                          .deallocate = &deallocate_cuda,
+                                          .copy = &copy_cuda};
+
+inline std::unique_ptr<engine> make_cuda_engine(std::shared_ptr<const program> source,
+                                                const executable_options& options) {
+  return std::make_unique<cuda_engine>(std::move(source), cuda_table, options);
+}
+
+inline cudaError_t find_gpu() noexcept {
+  int count = 0;  // a failed call leaves it alone
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  return succeeded(status) && count == 0 ? cudaErrorNoDevice : status;
+}
+
+inline void order_stream_after(cudaStream_t stream, const var_state& state) {
+  for (const launch_ref& use : uses_of(state, values::current_and_earlier)) {
+    if (const auto line = use.line.lock()) line->order_stream(stream, use.launch);
+  }
+}
+
+}  // namespace detail
+
+/// Throws `cuda_error` if there is no GPU.
+[[nodiscard]] inline backend cuda_backend() {
+  detail::check_cuda(detail::find_gpu(), "choosing the CUDA backend");
+  return backend{detail::cuda_table};
+}
+
+/// Runs a graph as a CUDA graph, on the device that is current when it is made.
+class cuda_executable : public executable {
+public:
+  explicit cuda_executable(const graph& source, const executable_options& options = {})
+      : executable{source, cuda_backend(), options} {}
+
+  using executable::launch;
+
+  /// Launches on the caller's stream. If that is being captured, adds a snapshot as `add_to` does.
+  void launch(cudaStream_t stream) {
+    cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+    detail::check_cuda(cudaStreamIsCapturing(stream, &status), "cudaStreamIsCapturing");
+    if (status == cudaStreamCaptureStatusNone) return cuda().launch_on(stream);
+    const detail::capture_position position = detail::position_of_capture(stream);
+    detail::check_cuda(
+        detail::continue_capture_after(stream, add_to(position.graph, position.after)),
+        "cudaStreamUpdateCaptureDependencies");
+  }
+
+  /// Adds the tasks, with the variables' present values, to the caller's graph, and gives a node
+  /// that follows them all. The snapshot owns its operations and temporaries, gets no updates, and
+  /// is not ordered against other launches.
+  cudaGraphNode_t add_to(cudaGraph_t target, std::span<const cudaGraphNode_t> after = {}) {
+    if (target == nullptr) detail::fail<usage_error>("add_to was given a null graph");
+    return detail::snapshot::add(cuda(), target, after);
+  }
+
+  /// Where `launch()` goes.
+  [[nodiscard]] cudaStream_t stream() const { return cuda().stream(); }
+  [[nodiscard]] int device() const { return cuda().device(); }
+
+  /// Both are null before the first update and in serial mode, and hold until the next update.
+  [[nodiscard]] cudaGraphExec_t native_exec() const {
+    return cuda().current() ? cuda().current()->exec() : nullptr;
+  }
+  /// It has the structure, but may lack the latest patches.
+  [[nodiscard]] cudaGraph_t native_graph() const {
+    return cuda().current() ? cuda().current()->graph() : nullptr;
+  }
+
+  /// With the option `device_launch`: a parameter that each `update` keeps current, for a task of
+  /// another graph to read.
+  [[nodiscard]] var<device_graph> device_handle() const { return cuda().device_handle(); }
+
+private:
+  [[nodiscard]] detail::cuda_engine& cuda() const {
+    return static_cast<detail::cuda_engine&>(engine_of(*this));
+  }
+};
+
+/// Makes later work on `stream` follow every launch so far that uses the variables or tokens. It
+/// blocks only for launches on the CPU.
+template <std::derived_from<detail::tracked>... Vars>
+void stream_wait(cudaStream_t stream, const Vars&... vars) {
+  (detail::order_stream_after(stream, *state_of(vars)), ...);
+}
+
+}  // namespace heddle

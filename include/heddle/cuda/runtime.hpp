@@ -1,0 +1,207 @@
+#pragma once
+
+#include <heddle/detail/config.hpp>
+
+#if !HEDDLE_HAS_CUDA
+#error "heddle: the CUDA backend's headers need nvcc; pass a heddle::backend to other files instead"
+#endif
+
+#include <cuda_runtime.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <utility>
+
+#include <heddle/detail/format.hpp>
+#include <heddle/error.hpp>
+
+static_assert(CUDART_VERSION >= 12040, "heddle needs CUDA 12.4 or later");
+
+// The one place where a kernel loses its type. A replacement runtime defines this to learn it.
+#ifndef HEDDLE_KERNEL_ADDRESS
+#define HEDDLE_KERNEL_ADDRESS(kernel) reinterpret_cast<const void*>(kernel)
+#endif
+
+// Errors, handles, and what differs between toolkits.
+
+namespace heddle::detail {
+
+/// For a call that may be refused. A failure also sets the thread's last error, which would
+/// otherwise turn up in the user's next check.
+inline bool succeeded(cudaError_t status) noexcept {
+  if (status != cudaSuccess) static_cast<void>(cudaGetLastError());
+  return status == cudaSuccess;
+}
+
+[[noreturn]] HEDDLE_COLD HEDDLE_NOINLINE inline void throw_cuda(cudaError_t status,
+                                                                const char* action) {
+  succeeded(status);
+  const bool no_gpu = status == cudaErrorNoDevice || status == cudaErrorInsufficientDriver ||
+                      status == cudaErrorStubLibrary;
+  throw cuda_error{static_cast<int>(status),
+                   text("{} failed: {}{} ({})", action, no_gpu ? "there is no usable GPU: " : "",
+                        cudaGetErrorString(status), cudaGetErrorName(status))};
+}
+
+inline void check_cuda(cudaError_t status, const char* action) {
+  if (status != cudaSuccess) throw_cuda(status, action);
+}
+
+template <class Handle>
+class owned {
+public:
+  owned() = default;
+  explicit owned(Handle handle) noexcept : handle_{handle} {}
+  owned(owned&& other) noexcept : handle_{std::exchange(other.handle_, nullptr)} {}
+
+  owned& operator=(owned&& other) noexcept {
+    owned old{std::exchange(handle_, std::exchange(other.handle_, nullptr))};
+    return *this;
+  }
+
+  ~owned() {
+    if (handle_ != nullptr) succeeded(destroy(handle_));
+  }
+
+  [[nodiscard]] Handle get() const noexcept { return handle_; }
+
+private:
+  static cudaError_t destroy(cudaGraph_t graph) noexcept { return cudaGraphDestroy(graph); }
+  static cudaError_t destroy(cudaGraphExec_t exec) noexcept { return cudaGraphExecDestroy(exec); }
+  static cudaError_t destroy(cudaStream_t stream) noexcept { return cudaStreamDestroy(stream); }
+  static cudaError_t destroy(cudaEvent_t event) noexcept { return cudaEventDestroy(event); }
+
+  Handle handle_ = nullptr;
+};
+
+inline owned<cudaGraph_t> make_graph() {
+  cudaGraph_t graph = nullptr;
+  check_cuda(cudaGraphCreate(&graph, 0), "cudaGraphCreate");
+  return owned{graph};
+}
+
+inline owned<cudaStream_t> make_stream(unsigned flags) {
+  cudaStream_t stream = nullptr;
+  check_cuda(cudaStreamCreateWithFlags(&stream, flags), "cudaStreamCreateWithFlags");
+  return owned{stream};
+}
+
+inline owned<cudaEvent_t> make_event(unsigned flags) {
+  cudaEvent_t event = nullptr;
+  check_cuda(cudaEventCreateWithFlags(&event, flags), "cudaEventCreateWithFlags");
+  return owned{event};
+}
+
+struct device_facts {
+  int device = 0;
+  std::uint32_t most_blocks = 1;  // enough to fill the device; larger loops take strides
+  bool reaches_pageable = false;
+  bool has_switch_nodes = false;
+
+  HEDDLE_COLD static device_facts of_current() {
+    device_facts facts;
+    check_cuda(cudaGetDevice(&facts.device), "cudaGetDevice");
+    const auto attribute = [&facts](cudaDeviceAttr which) {
+      int value = 0;
+      check_cuda(cudaDeviceGetAttribute(&value, which, facts.device), "cudaDeviceGetAttribute");
+      return static_cast<std::uint32_t>(value);
+    };
+    const std::uint32_t widest = attribute(cudaDevAttrMaxGridDimX);
+    const std::uint32_t enough = 64 * attribute(cudaDevAttrMultiProcessorCount);
+    facts.most_blocks = enough < widest ? enough : widest;
+    facts.reaches_pageable = attribute(cudaDevAttrPageableMemoryAccess) != 0;
+    int driver = 0;
+    check_cuda(cudaDriverGetVersion(&driver), "cudaDriverGetVersion");
+    facts.has_switch_nodes = CUDART_VERSION >= 12080 && driver >= 12080;
+    return facts;
+  }
+};
+
+/// Makes a device current for a while.
+class device_scope {
+public:
+  explicit device_scope(int device) {
+    int current = 0;
+    check_cuda(cudaGetDevice(&current), "cudaGetDevice");
+    if (current == device) return;
+    check_cuda(cudaSetDevice(device), "cudaSetDevice");
+    previous_ = current;
+  }
+  device_scope(const device_scope&) = delete;
+  device_scope& operator=(const device_scope&) = delete;
+
+  ~device_scope() {
+    if (previous_ >= 0) succeeded(cudaSetDevice(previous_));
+  }
+
+private:
+  int previous_ = -1;
+};
+
+/// Lets this thread allocate and free while the caller has a capture open.
+class relaxed_capture_scope {
+public:
+  relaxed_capture_scope() noexcept
+      : exchanged_{succeeded(cudaThreadExchangeStreamCaptureMode(&mode_))} {}
+  relaxed_capture_scope(const relaxed_capture_scope&) = delete;
+  relaxed_capture_scope& operator=(const relaxed_capture_scope&) = delete;
+
+  ~relaxed_capture_scope() {
+    if (exchanged_) succeeded(cudaThreadExchangeStreamCaptureMode(&mode_));
+  }
+
+private:
+  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
+  bool exchanged_;
+};
+
+using node_span = std::span<const cudaGraphNode_t>;
+
+struct capture_position {
+  cudaGraph_t graph = nullptr;
+  node_span after;  // valid until the stream is next used
+};
+
+// Toolkit 13 added an argument for edge data to each of these.
+
+inline cudaError_t add_generic_node(cudaGraphNode_t* node, cudaGraph_t graph, node_span after,
+                                    cudaGraphNodeParams* params) {
+#if CUDART_VERSION >= 13000
+  return cudaGraphAddNode(node, graph, after.data(), nullptr, after.size(), params);
+#else
+  return cudaGraphAddNode(node, graph, after.data(), after.size(), params);
+#endif
+}
+
+inline capture_position position_of_capture(cudaStream_t stream) {
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  cudaGraph_t graph = nullptr;
+  const cudaGraphNode_t* nodes = nullptr;
+  // Edge data is asked for, since the query fails without it if any is set. It is then dropped,
+  // which turns such an edge into a full dependency.
+  const cudaGraphEdgeData* edges = nullptr;
+  std::size_t count = 0;
+#if CUDART_VERSION >= 13000
+  const auto query = &cudaStreamGetCaptureInfo;
+#else
+  const auto query = &cudaStreamGetCaptureInfo_v3;
+#endif
+  check_cuda(query(stream, &status, nullptr, &graph, &nodes, &edges, &count),
+             "cudaStreamGetCaptureInfo");
+  if (status != cudaStreamCaptureStatusActive) {
+    throw_cuda(cudaErrorStreamCaptureInvalidated, "launching into a capture");
+  }
+  return {graph, {nodes, count}};
+}
+
+inline cudaError_t continue_capture_after(cudaStream_t stream, cudaGraphNode_t node) {
+#if CUDART_VERSION >= 13000
+  return cudaStreamUpdateCaptureDependencies(stream, &node, nullptr, 1,
+                                             cudaStreamSetCaptureDependencies);
+#else
+  return cudaStreamUpdateCaptureDependencies(stream, &node, 1, cudaStreamSetCaptureDependencies);
+#endif
+}
+
+}  // namespace heddle::detail
