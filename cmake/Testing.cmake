@@ -15,10 +15,17 @@ if(HEDDLE_HAS_TOOLKIT AND sim_sources)
   target_include_directories(heddle-sim PUBLIC "${HEDDLE_TESTS_DIR}")
   target_link_libraries(heddle-sim PUBLIC heddle-toolkit-headers PRIVATE heddle-strict)
 
+  add_library(heddle-sim-prelude INTERFACE)
+  target_include_directories(heddle-sim-prelude INTERFACE "${HEDDLE_TESTS_DIR}/sim/include")
+  target_compile_options(heddle-sim-prelude INTERFACE "-include${HEDDLE_TESTS_DIR}/sim/prelude.hpp")
+
   add_library(heddle-sim-client INTERFACE)
-  target_include_directories(heddle-sim-client INTERFACE "${HEDDLE_TESTS_DIR}/sim/include")
-  target_compile_options(heddle-sim-client INTERFACE "-include${HEDDLE_TESTS_DIR}/sim/prelude.hpp")
-  target_link_libraries(heddle-sim-client INTERFACE heddle-sim)
+  if(HEDDLE_SEPARATE)
+    heddle_add_library(heddle-compiled-sim cpp definitions/cuda.hpp)
+    target_link_libraries(heddle-compiled-sim PUBLIC heddle-compiled heddle-sim-prelude heddle-sim)
+    target_link_libraries(heddle-sim-client INTERFACE heddle-compiled-sim)
+  endif()
+  target_link_libraries(heddle-sim-client INTERFACE heddle-sim-prelude heddle-sim)
 endif()
 
 # heddle_add_test(<name> <label> <command>...) runs the command in a scratch folder of its own.

@@ -4,13 +4,17 @@
 
 #include <heddle/core/buffer.hpp>
 #include <heddle/core/builder.hpp>
+#include <heddle/core/executable.hpp>
 #include <heddle/core/export.hpp>
 #include <heddle/core/reduction.hpp>
-#include <heddle/cpu/backend.hpp>
 
 #if HEDDLE_HAS_CUDA
 #include <heddle/cuda/backend.hpp>
 #include <heddle/cuda/operations.hpp>
+#endif
+
+#if !defined(HEDDLE_SEPARATE_COMPILATION) && !defined(__CUDA_ARCH__)
+#include <heddle/definitions/all.hpp>
 #endif
 
 namespace heddle {

@@ -2,11 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <string_view>
 
 namespace heddle {
 
+class graph;
 struct executable_options;
 
 /// Where a buffer lives. On the CPU backend all three are ordinary memory.
@@ -15,14 +15,13 @@ enum class memory : std::uint8_t { device, pinned, host };
 namespace detail {
 
 class engine;
-struct program;
 
 /// A backend's entry points. They travel with the `backend` value, so a file built by the host
 /// compiler can use a CUDA backend that an nvcc file chose.
 struct backend_table {
   const char* name;
   bool is_cuda;
-  std::unique_ptr<engine> (*make_engine)(std::shared_ptr<const program>, const executable_options&);
+  engine* (*make_engine)(const graph&, const executable_options&);  // the caller owns it
   /// Zeroed and aligned to `allocation_alignment`. Like `copy`, it is complete on return.
   void* (*allocate)(memory where, std::size_t bytes);
   void (*deallocate)(memory where, void* data) noexcept;

@@ -5,7 +5,6 @@
 #include <memory>
 #include <mutex>
 #include <span>
-#include <vector>
 
 #include <heddle/core/claims.hpp>
 #include <heddle/core/operation_pool.hpp>
@@ -105,7 +104,7 @@ public:
   }
 
   /// Gives the next launch its number, and lists the launches that it must follow.
-  HEDDLE_NOINLINE launch_number begin_launch(std::vector<launch_ref>& follows) {
+  HEDDLE_NOINLINE launch_number begin_launch(flat_vector<launch_ref>& follows) {
     const auto needed = [](const rival& r) { return r.conflicts ? r.other->issued : r.through; };
     follows.clear();
     follows.reserve(rivals_seen_);
@@ -142,7 +141,7 @@ public:
     pool_.release(std::exchange(values_[slot], value));
   }
 
-  [[nodiscard]] const std::vector<operation*>& values() const noexcept { return values_; }
+  [[nodiscard]] const flat_vector<operation*>& values() const noexcept { return values_; }
   [[nodiscard]] residence& residence_of(std::uint32_t slot) noexcept { return slots_[slot].where; }
   [[nodiscard]] bool sizes_a_temporary(std::uint32_t slot) const noexcept {
     return slots_[slot].sizes != no_index;
@@ -265,10 +264,10 @@ private:
   bool on_cuda_;
   tenant self_;
   claim_book book_{self_};
-  std::vector<operation*> values_;
-  std::vector<slot_state> slots_;
-  std::vector<std::uint32_t> taken_;
-  std::vector<std::uint32_t> suspects_;
+  flat_vector<operation*> values_;
+  flat_vector<slot_state> slots_;
+  flat_vector<std::uint32_t> taken_;
+  flat_vector<std::uint32_t> suspects_;
   std::size_t novelty_ = 0;
   std::size_t rivals_seen_ = 0;
 };

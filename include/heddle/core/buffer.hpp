@@ -35,7 +35,7 @@ public:
 
   HEDDLE_NOINLINE ~buffer_storage() {
     try {
-      std::vector<launch_ref> uses;
+      flat_vector<launch_ref> uses;
       {
         const std::lock_guard lock{the_registry().mutex};
         if (listed_) the_registry().device_buffers.erase(listing_);
@@ -81,7 +81,7 @@ public:
   buffer() = default;
 
   buffer(backend where, std::size_t count, memory kind = memory::device)
-      : storage_{std::make_unique<detail::buffer_storage>(where, kind, count, sizeof(T))} {}
+      : storage_{new detail::buffer_storage{where, kind, count, sizeof(T)}} {}
 
   buffer(backend where, std::span<const T> values, memory kind = memory::device)
       : buffer{where, values.size(), kind} {
@@ -124,7 +124,7 @@ private:
     return count != 0;
   }
 
-  std::unique_ptr<detail::buffer_storage> storage_;
+  detail::box<detail::buffer_storage> storage_;
 };
 
 }  // namespace heddle

@@ -29,7 +29,7 @@ public:
 
   /// The including builder's id for a task of the included graph.
   [[nodiscard]] task_id operator[](task_id original) const {
-    const std::uint32_t index = program_of(included_)->declared.index_of(original);
+    const std::uint32_t index = declarations_of(included_).index_of(original);
     return {builder_of(first_), detail::narrow_index(to_index(node_id{first_})) + index};
   }
 
@@ -134,7 +134,7 @@ public:
   /// Declares all the tasks of another graph here, as a group with that graph's name.
   inclusion include(const graph& other) {
     const task_id first{draft_.declared().serial, draft_.declared().task_count()};
-    group(other.name(), [&](builder& /*self*/) { draft_.append(program_of(other)->declared); });
+    group(other.name(), [&](builder& /*self*/) { draft_.append(declarations_of(other)); });
     return {other, first};
   }
 
@@ -153,9 +153,7 @@ public:
   }
 
   /// Derives the edges. Throws `cycle_error`. The builder stays usable; the graph never changes.
-  [[nodiscard]] graph build() const {
-    return graph{std::make_shared<const detail::program>(draft_.share())};
-  }
+  [[nodiscard]] graph build() const { return graph{draft_.share()}; }
 
   friend const detail::draft& draft_of(const builder& self) noexcept { return self.draft_; }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <memory>
-#include <vector>
 
 #include <heddle/core/var_state.hpp>
 
@@ -68,7 +67,7 @@ public:
     for (std::size_t i = 0; i < ended_count_;) {
       if (self_.line->known_reached(ended_[i]->until)) {
         drop(*ended_[i]);
-        std::swap(ended_[i], ended_[--ended_count_]);
+        ended_[i].swap(ended_[--ended_count_]);
       } else {
         ++i;
       }
@@ -81,7 +80,10 @@ public:
   void leave() noexcept {
     while (ended_count_ != 0) drop(*ended_[--ended_count_]);
     for (const rival& entry : self_.rivals) {
-      std::erase_if(entry.other->rivals, [this](const rival& r) { return r.other == &self_; });
+      flat_vector<rival>& theirs = entry.other->rivals;
+      for (std::size_t at = theirs.size(); at-- > 0;) {
+        if (theirs[at].other == &self_) theirs.erase(at, 1);
+      }
     }
   }
 
@@ -105,7 +107,7 @@ private:
     for (rival& entry : owner.rivals) {
       if (entry.other == &other) return entry;
     }
-    return owner.rivals.emplace_back(rival{.other = &other});
+    return owner.rivals.push_back({.other = &other});
   }
 
   /// Buffers that take turns come back to the same ranges, so their records are reused.
@@ -121,7 +123,7 @@ private:
         return;
       }
     }
-    if (ended_count_ == ended_.size()) ended_.push_back(std::make_unique<claim>());
+    if (ended_count_ == ended_.size()) ended_.push_back(box<claim>{new claim});
     claim& record = *ended_[ended_count_++];
     record = old;
     record.until = self_.issued;
@@ -129,7 +131,7 @@ private:
   }
 
   tenant& self_;
-  std::vector<std::unique_ptr<claim>> ended_;  // those past `ended_count_` are spare
+  flat_vector<box<claim>> ended_;  // those past `ended_count_` are spare
   std::size_t ended_count_ = 0;
 };
 

@@ -7,7 +7,6 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include <heddle/core/access.hpp>
 #include <heddle/core/arena.hpp>
@@ -78,7 +77,7 @@ struct control_record {
   std::uint32_t end;  // one past the last task inside it
   task_kind kind;
   std::uint64_t max_iterations;
-  std::vector<std::uint32_t> bodies;
+  flat_vector<std::uint32_t> bodies;
 
   /// The scope that a condition's value selects, or `no_index`.
   [[nodiscard]] std::uint32_t choose(std::uint64_t value, std::uint64_t passes_done) const {
@@ -99,7 +98,7 @@ struct temporary_record {
 };
 
 struct fusion_request {
-  std::vector<std::uint32_t> members;
+  flat_vector<std::uint32_t> members;
   /// `run_order` indexes `members`, in the order in which they are applied to each element.
   void (*record)(const fusion_request&, std::span<const std::uint32_t> run_order, recording& out);
 };
@@ -150,18 +149,18 @@ private:
 struct declarations {
   std::string name;
   builder_serial serial{};
-  std::vector<task_record> tasks;
+  flat_vector<task_record> tasks;
   std::string task_names;
-  std::vector<access_record> accesses;
-  std::vector<slice_bounds> slices{slice_bounds{}};
-  std::vector<std::shared_ptr<var_state>> variables;
-  std::vector<region_record> regions{region_record{}};
-  std::vector<control_record> controls;
-  std::vector<temporary_record> temporaries;
-  std::vector<link> control_edges;
-  std::vector<link> aliases;
-  std::vector<fusion_request> fusions;
-  std::vector<std::shared_ptr<closure_store>> closures;
+  flat_vector<access_record> accesses;
+  flat_vector<slice_bounds> slices{slice_bounds{}};
+  flat_vector<std::shared_ptr<var_state>> variables;
+  flat_vector<region_record> regions{region_record{}};
+  flat_vector<control_record> controls;
+  flat_vector<temporary_record> temporaries;
+  flat_vector<link> control_edges;
+  flat_vector<link> aliases;
+  flat_vector<fusion_request> fusions;
+  flat_vector<std::shared_ptr<closure_store>> closures;
 
   [[nodiscard]] std::uint32_t task_count() const noexcept { return narrow_index(tasks.size()); }
 
@@ -243,8 +242,8 @@ struct declarations {
 };
 
 /// For each slot, the smallest slot that `may_alias` joined it with.
-HEDDLE_NOINLINE inline std::vector<std::uint32_t> alias_roots(const declarations& declared) {
-  std::vector<std::uint32_t> root(declared.variables.size());
+HEDDLE_NOINLINE inline flat_vector<std::uint32_t> alias_roots(const declarations& declared) {
+  flat_vector<std::uint32_t> root(declared.variables.size());
   for (std::uint32_t slot = 0; slot < root.size(); ++slot) root[slot] = slot;
   const auto find = [&root](std::uint32_t slot) {
     while (root[slot] != slot) slot = root[slot] = root[root[slot]];

@@ -5,7 +5,6 @@
 #include <memory>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include <heddle/core/declarations.hpp>
 
@@ -94,7 +93,7 @@ public:
     for (const Access& item : list.items) add_access(item);
   }
 
-  [[nodiscard]] closure_store& closures() const noexcept { return *declared_->closures.front(); }
+  [[nodiscard]] closure_store& closures() const noexcept { return *declared_->closures[0]; }
 
   HEDDLE_NOINLINE void open_group(std::string_view name) {
     declarations& tables = edit();
@@ -182,8 +181,8 @@ public:
     const auto region_at = [&](std::uint32_t at) { return at == 0 ? region_ : at + region_shift; };
     const auto scope_at = [&](std::uint32_t at) { return at == 0 ? here.scope : region_at(at); };
 
-    tables.closures.insert(tables.closures.end(), other.closures.begin(), other.closures.end());
-    std::vector<std::uint32_t> slots;
+    tables.closures.append(other.closures);
+    flat_vector<std::uint32_t> slots;
     for (const auto& state : other.variables) {
       // Each inclusion gets temporaries of its own, which no handle can name.
       const bool fresh = state->kind == var_kind::temporary;
@@ -294,7 +293,7 @@ private:
     auto& variables = declared_->variables;
     if (2 * variables.size() >= index_.size()) {
       for (const index_entry& old :
-           std::exchange(index_, std::vector<index_entry>(2 * index_.size()))) {
+           std::exchange(index_, flat_vector<index_entry>(2 * index_.size()))) {
         if (old.state != nullptr) entry_for(old.state) = old;
       }
     }
@@ -303,7 +302,7 @@ private:
   }
 
   HEDDLE_COLD void drop_unfinished() noexcept {
-    declared_->accesses.resize(declared_->access_begin(declared_->task_count()));
+    declared_->accesses.truncate(declared_->access_begin(declared_->task_count()));
     declared_->task_names.resize(declared_->name_begin(declared_->task_count()));
   }
 
@@ -313,12 +312,12 @@ private:
       index_entry& entry = entry_for(tables.variables[tables.temporaries[i].slot].get());
       if (entry.slot == tables.temporaries[i].slot) entry.slot = no_index;
     }
-    tables.tasks.resize(before.tasks);
-    tables.regions.resize(before.regions);
-    tables.controls.resize(before.controls);
-    tables.temporaries.resize(before.temporaries);
-    tables.control_edges.resize(before.control_edges);
-    tables.fusions.resize(before.fusions);
+    tables.tasks.truncate(before.tasks);
+    tables.regions.truncate(before.regions);
+    tables.controls.truncate(before.controls);
+    tables.temporaries.truncate(before.temporaries);
+    tables.control_edges.truncate(before.control_edges);
+    tables.fusions.truncate(before.fusions);
     region_ = before.region;
     drop_unfinished();
   }
@@ -326,7 +325,7 @@ private:
   std::shared_ptr<declarations> declared_;
   mutable bool shared_ = false;
   std::uint32_t region_ = 0;
-  std::vector<index_entry> index_ = std::vector<index_entry>(16);  // open addressing
+  flat_vector<index_entry> index_ = flat_vector<index_entry>(16);  // open addressing
 };
 
 }  // namespace heddle::detail

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <vector>
 
 #include <heddle/core/declarations.hpp>
 #include <heddle/dag/ids.hpp>
@@ -18,9 +17,9 @@ struct link_label {
 /// n tasks precede m others with n + m edges.
 struct edge_list {
   std::uint32_t first_join = 0;
-  std::vector<std::uint32_t> join_scopes;
-  std::vector<link> links;
-  std::vector<link_label> labels;  // one per link, or empty
+  flat_vector<std::uint32_t> join_scopes;
+  flat_vector<link> links;
+  flat_vector<link_label> labels;  // one per link, or empty
 
   [[nodiscard]] std::uint32_t node_count() const noexcept {
     return first_join + narrow_index(join_scopes.size());
@@ -53,8 +52,8 @@ private:
   bool bypass(std::uint32_t link::* near, std::uint32_t link::* far) {
     const std::uint32_t base = edges_.first_join;
     const bool relabel = !edges_.labels.empty() && near == &link::from;
-    std::vector<std::uint32_t> sole(gone_.size(), no_index);
-    std::vector<edge_kind> kinds(relabel ? gone_.size() : 0);
+    flat_vector<std::uint32_t> sole(gone_.size(), no_index);
+    flat_vector<edge_kind> kinds(relabel ? gone_.size() : 0);
     for (std::size_t i = 0; i < edges_.links.size(); ++i) {
       const link& each = edges_.links[i];
       if (!is_join(each.*near)) continue;
@@ -91,7 +90,7 @@ private:
 
   void renumber() {
     const std::uint32_t base = edges_.first_join;
-    std::vector<std::uint32_t> number(gone_.size());
+    flat_vector<std::uint32_t> number(gone_.size());
     std::uint32_t kept = 0;
     for (std::size_t join = 0; join < gone_.size(); ++join) {
       if (gone_[join] != 0) continue;
@@ -106,7 +105,7 @@ private:
   }
 
   edge_list& edges_;
-  std::vector<std::uint8_t> gone_;
+  flat_vector<std::uint8_t> gone_;
 };
 
 }  // namespace heddle::detail

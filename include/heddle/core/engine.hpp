@@ -8,7 +8,6 @@
 #include <new>
 #include <optional>
 #include <span>
-#include <vector>
 
 #include <heddle/core/bindings.hpp>
 #include <heddle/core/options.hpp>
@@ -75,12 +74,12 @@ public:
   virtual void run_alone(std::uint32_t task) = 0;
 
   /// By place, for the last launch, which must be over. Needs the `profile` option.
-  [[nodiscard]] virtual std::vector<node_time> times() = 0;
+  [[nodiscard]] virtual flat_vector<node_time> times() = 0;
 
   [[nodiscard]] const std::shared_ptr<const program>& built() const noexcept { return built_; }
   [[nodiscard]] const declarations& declared() const noexcept { return built_->declared; }
   [[nodiscard]] const schedule& plan() const noexcept {
-    return reordered_ ? *reordered_ : built_->plan;
+    return reordered_.size() != 0 ? reordered_ : built_->plan;
   }
   [[nodiscard]] const executable_options& options() const noexcept { return options_; }
   [[nodiscard]] const backend_table& table() const noexcept { return context_.table; }
@@ -162,7 +161,7 @@ protected:
       for (; recorded < due_.size(); ++recorded) record(due_[recorded]);
     } catch (...) {
       const std::uint32_t task = due_[recorded];
-      due_.erase(due_.begin(), due_.begin() + static_cast<std::ptrdiff_t>(recorded));
+      due_.erase(0, recorded);
       rethrow_from_closure(task);
     }
     due_.clear();
@@ -327,18 +326,18 @@ private:
 
   std::shared_ptr<const program> built_;
   executable_options options_;
-  std::optional<schedule> reordered_;
+  schedule reordered_;  // empty without the option `order`
   std::shared_ptr<timeline> line_;
   operation_pool pool_;
   bindings bound_;
   workspace workspace_;
   recording::context context_;
-  std::vector<operation*> chains_;  // by task
-  std::vector<operation*> kept_;    // by task, or empty: values that the chains may point into
-  std::vector<std::uint8_t> flags_;
-  std::vector<std::uint32_t> due_;
-  std::vector<std::uint32_t> changed_;
-  std::vector<launch_ref> follows_;
+  flat_vector<operation*> chains_;  // by task
+  flat_vector<operation*> kept_;    // by task, or empty: values that the chains may point into
+  flat_vector<std::uint8_t> flags_;
+  flat_vector<std::uint32_t> due_;
+  flat_vector<std::uint32_t> changed_;
+  flat_vector<launch_ref> follows_;
   update_report report_;
   std::atomic<launch_number> launches_{0};
   launch_number old_until_ = 0;

@@ -1,10 +1,8 @@
 #pragma once
 
-#include <memory>
 #include <utility>
 
 #include <heddle/core/backend.hpp>
-#include <heddle/core/engine.hpp>
 #include <heddle/core/graph.hpp>
 #include <heddle/core/options.hpp>
 
@@ -16,47 +14,59 @@ class executable {
 public:
   /// Records nothing: the first `update` or `launch` does.
   executable(const graph& source, backend where, const executable_options& options = {})
-      : engine_{table_of(where).make_engine(program_of(source), options)} {}
+      : engine_{table_of(where).make_engine(source, options)} {}
+
+  executable(executable&& other) noexcept : engine_{std::exchange(other.engine_, nullptr)} {}
+
+  executable& operator=(executable&& other) noexcept {
+    executable old{std::move(other)};
+    std::swap(engine_, old.engine_);
+    return *this;
+  }
+
+  ~executable();
 
   /// Updates, and starts a launch that follows this executable's earlier ones, and those of other
   /// executables that it conflicts with.
-  void launch() { engine().launch(detail::caller::goes_on); }
+  void launch();
 
   /// Waits for all launches so far. Throws the first exception of a task since the last `wait`.
-  void wait() { engine().wait(); }
+  void wait();
 
-  [[nodiscard]] bool done() const { return engine().done(); }
+  [[nodiscard]] bool done() const;
 
-  void run() {
-    engine().launch(detail::caller::waits);
-    wait();
-  }
+  /// Launches and waits.
+  void run();
 
   /// Runs the closures whose variables have changed, and takes the cheapest step that works.
-  update_report update() {
-    engine().update();
-    return last_update();
-  }
+  update_report update();
 
-  [[nodiscard]] update_report last_update() const { return engine().report(); }
+  [[nodiscard]] update_report last_update() const;
 
   /// From the next launch on, a disabled task does nothing and still orders its neighbours.
-  void enable(task_id task, bool on) { engine().enable(task, on); }
+  void enable(task_id task, bool on);
 
-  [[nodiscard]] backend target() const { return backend{engine().table()}; }
+  [[nodiscard]] backend target() const;
 
   /// As of the last update.
-  [[nodiscard]] temporary_usage temporaries() const { return engine().usage(); }
+  [[nodiscard]] temporary_usage temporaries() const;
 
-  friend detail::engine& engine_of(const executable& self) { return self.engine(); }
-
-private:
-  [[nodiscard]] detail::engine& engine() const {
-    if (engine_ == nullptr) detail::fail<usage_error>("this executable has been moved from");
-    return *engine_;
+  friend detail::engine& engine_of(const executable& self) {
+    if (self.engine_ == nullptr) detail::fail<usage_error>("this executable has been moved from");
+    return *self.engine_;
   }
 
-  std::unique_ptr<detail::engine> engine_;
+private:
+  detail::engine* engine_;
+};
+
+[[nodiscard]] backend cpu_backend() noexcept;
+
+/// Runs a graph on a pool of threads that all CPU executables share.
+class cpu_executable : public executable {
+public:
+  explicit cpu_executable(const graph& source, const executable_options& options = {})
+      : executable{source, cpu_backend(), options} {}
 };
 
 }  // namespace heddle

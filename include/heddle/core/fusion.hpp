@@ -3,21 +3,12 @@
 #include <algorithm>
 #include <cstdint>
 #include <string>
-#include <vector>
 
 #include <heddle/core/declarations.hpp>
+#include <heddle/core/graph.hpp>
 #include <heddle/core/schedule.hpp>
 
-namespace heddle {
-
-/// What became of one `builder::fuse` request.
-struct fusion {
-  bool applied = false;
-  std::string reason;  ///< Why it was cancelled; empty if it was applied.
-  std::vector<task_id> tasks;
-};
-
-namespace detail {
+namespace heddle::detail {
 
 /// Decides on each fusion in the order of the requests. A later one yields to an earlier one.
 class fusion_planner {
@@ -31,9 +22,9 @@ public:
         came_from_(plan.size()) {}
 
   HEDDLE_NOINLINE fusion decide(std::uint32_t index) {
-    const std::vector<std::uint32_t>& members = declared_.fusions[index].members;
+    const flat_vector<std::uint32_t>& members = declared_.fusions[index].members;
     fusion result;
-    for (const std::uint32_t task : members) result.tasks.emplace_back(declared_.serial, task);
+
     result.reason = mismatch(members);
     if (result.reason.empty()) result.reason = detour(index);
     result.applied = result.reason.empty();
@@ -45,7 +36,7 @@ public:
   }
 
 private:
-  [[nodiscard]] std::string mismatch(const std::vector<std::uint32_t>& members) const {
+  [[nodiscard]] std::string mismatch(const flat_vector<std::uint32_t>& members) const {
     for (const std::uint32_t task : members) {
       if (fusion_at_[plan_.place_of[task]] != no_index) {
         return text("\"{}\" is already part of another fusion", declared_.name_of(task));
@@ -84,7 +75,7 @@ private:
            (one.overlaps(two) || meet_when_short(one, two) || meet_when_short(two, one));
   }
 
-  [[nodiscard]] link stretch_of(const std::vector<std::uint32_t>& members) const {
+  [[nodiscard]] link stretch_of(const flat_vector<std::uint32_t>& members) const {
     link stretch{no_index, 0};
     for (const std::uint32_t task : members) {
       stretch = {std::min(stretch.from, plan_.place_of[task]),
@@ -94,7 +85,7 @@ private:
   }
 
   /// No path back to a member passes below this place. Only another fusion leads upwards again.
-  [[nodiscard]] std::uint32_t lowest_place(const std::vector<std::uint32_t>& members) const {
+  [[nodiscard]] std::uint32_t lowest_place(const flat_vector<std::uint32_t>& members) const {
     std::uint32_t lowest = stretch_of(members).from;
     for (bool moved = true; moved;) {
       moved = false;
@@ -110,12 +101,12 @@ private:
 
   /// Searches backwards for a path that leaves the members and comes back.
   std::string detour(std::uint32_t index) {
-    const std::vector<std::uint32_t>& members = declared_.fusions[index].members;
+    const flat_vector<std::uint32_t>& members = declared_.fusions[index].members;
     const std::uint32_t lowest = lowest_place(members);
     const auto inside = [&](std::uint32_t place) {
       return std::find(members.begin(), members.end(), plan_.node_at[place]) != members.end();
     };
-    std::vector<std::uint32_t> queue;
+    flat_vector<std::uint32_t> queue;
     const auto visit = [&](std::uint32_t place, std::uint32_t from) {
       if (place < lowest || std::exchange(seen_by_[place], index) == index) return;
       came_from_[place] = from;
@@ -151,12 +142,11 @@ private:
 
   const declarations& declared_;
   const schedule& plan_;
-  std::vector<std::uint32_t> roots_;
-  std::vector<std::uint32_t> fusion_at_;
-  std::vector<std::uint32_t> seen_by_;
-  std::vector<std::uint32_t> came_from_;
-  std::vector<link> stretches_;
+  flat_vector<std::uint32_t> roots_;
+  flat_vector<std::uint32_t> fusion_at_;
+  flat_vector<std::uint32_t> seen_by_;
+  flat_vector<std::uint32_t> came_from_;
+  flat_vector<link> stretches_;
 };
 
-}  // namespace detail
-}  // namespace heddle
+}  // namespace heddle::detail

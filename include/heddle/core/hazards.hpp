@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <span>
 #include <utility>
-#include <vector>
 
 #include <heddle/core/declarations.hpp>
 #include <heddle/core/edge_list.hpp>
@@ -43,8 +42,8 @@ private:
     return static_cast<std::uint32_t>(63 - std::countl_zero(word));
   }
 
-  std::vector<std::uint64_t> bits_;
-  std::vector<std::uint64_t> summary_;
+  flat_vector<std::uint64_t> bits_;
+  flat_vector<std::uint64_t> summary_;
 };
 
 enum class edge_detail : std::uint8_t {
@@ -273,8 +272,8 @@ private:
     if (count < many) return false;
     // The oldest sweep makes room, unless this task is in it and may yet conflict with it.
     if (sweeps_.size() == 2 * many) {
-      if (tracks_[sweeps_.front().cells.track].visitor == node_ &&
-          tracks_[sweeps_.front().cells.track].mixed) {
+      if (tracks_[sweeps_[0].cells.track].visitor == node_ &&
+          tracks_[sweeps_[0].cells.track].mixed) {
         return false;
       }
       close_sweep(0);
@@ -290,7 +289,7 @@ private:
 
   void close_sweep(std::size_t index) {
     const sweep open = sweeps_[index];
-    sweeps_.erase(sweeps_.begin() + static_cast<std::ptrdiff_t>(index));
+    sweeps_.erase(index, 1);
     if (open.members == no_index) return;
     const std::uint32_t slot = std::exchange(slot_, open.slot);
     const std::uint32_t join =
@@ -351,12 +350,12 @@ private:
   track_layout layout_;
   bool labelled_;
   edge_list& out_;
-  std::vector<track_state> tracks_;
-  std::vector<segment> segments_;
+  flat_vector<track_state> tracks_;
+  flat_vector<segment> segments_;
   marker_set starts_;
-  std::vector<std::uint32_t> last_target_;
-  std::vector<member> members_;
-  std::vector<sweep> sweeps_;
+  flat_vector<std::uint32_t> last_target_;
+  flat_vector<member> members_;
+  flat_vector<sweep> sweeps_;
   std::uint32_t spare_ = no_index;
   bool any_sliced_ = false;
   std::uint32_t scope_ = 0;
@@ -365,8 +364,8 @@ private:
 };
 
 /// For each region, the range of tasks that it spans if it is a scope.
-inline std::vector<link> scope_ranges(const declarations& declared) {
-  std::vector<link> ranges(declared.regions.size(), link{0, 0});
+inline flat_vector<link> scope_ranges(const declarations& declared) {
+  flat_vector<link> ranges(declared.regions.size(), link{0, 0});
   ranges[0] = {0, declared.task_count()};
   for (std::uint32_t task = declared.controls.empty() ? 0 : declared.task_count(); task-- > 0;) {
     link& range = ranges[declared.scope_of(task)];
@@ -383,14 +382,13 @@ HEDDLE_NOINLINE inline edge_list derive_edges(const declarations& declared,
   edges.first_join = declared.task_count();
   edges.links.reserve(declared.accesses.size() + declared.control_edges.size());
   hazard_walker walker{declared, shorts, level, edges};
-  const std::vector<link> ranges = scope_ranges(declared);
+  const flat_vector<link> ranges = scope_ranges(declared);
   for (std::uint32_t scope = 0; scope < ranges.size(); ++scope) {
     walker.walk(scope, ranges[scope]);
     if (!declared.controls.empty()) walker.forget(ranges[scope]);
   }
   join_dissolver{edges}.run();
-  edges.links.insert(edges.links.end(), declared.control_edges.begin(),
-                     declared.control_edges.end());
+  edges.links.append(declared.control_edges);
   if (level == edge_detail::labelled) {
     edges.labels.resize(edges.links.size(), {edge_kind::control, no_index});
   }

@@ -61,7 +61,7 @@ inline void add_carried_edges(const program& built, std::uint32_t scope, dag& ou
 inline dag with_carried_edges(const graph& source, std::uint32_t scope) {
   const program& built = *program_of(source);
   const declarations& declared = built.declared;
-  const dag& whole = source.structure();
+  const dag& whole = structure_of(built);
   const std::size_t first_end = whole.node_count() - declared.controls.size();
   std::vector<node_id> node_of(whole.node_count());
   for (std::size_t node = 0; node < node_of.size(); ++node) node_of[node] = node_at(node);

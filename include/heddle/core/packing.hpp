@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <vector>
 
 #include <heddle/core/program.hpp>
 
 namespace heddle::detail {
 
 struct packing {
-  std::vector<std::size_t> offsets;  // by temporary
+  flat_vector<std::size_t> offsets;  // by temporary
   std::size_t bytes = 0;
 };
 
@@ -20,20 +19,20 @@ class packer {
 public:
   explicit packer(const program& built) : built_{built}, paths_{built.plan} {}
 
-  HEDDLE_COLD HEDDLE_NOINLINE packing pack(const std::vector<std::size_t>& sizes, bool share) {
-    std::vector<std::uint64_t> arrivals;  // the first user, then the temporary
+  HEDDLE_COLD HEDDLE_NOINLINE packing pack(const flat_vector<std::size_t>& sizes, bool share) {
+    flat_vector<std::uint64_t> arrivals;  // the first user, then the temporary
     for (std::uint32_t index = 0; index < sizes.size(); ++index) {
       const auto users = built_.users[built_.declared.temporaries[index].slot];
       if (sizes[index] != 0) arrivals.push_back(std::uint64_t{users.front()} << 32U | index);
     }
     std::sort(arrivals.begin(), arrivals.end());
 
-    packing made{std::vector<std::size_t>(sizes.size())};
+    packing made{flat_vector<std::size_t>(sizes.size())};
     for (const std::uint64_t arrival : arrivals) {
       const auto index = static_cast<std::uint32_t>(arrival);
       const temporary_record& entry = built_.declared.temporaries[index];
       const std::size_t chosen = share ? best_bin(entry, sizes[index]) : bins_.size();
-      if (chosen == bins_.size()) bins_.emplace_back();
+      if (chosen == bins_.size()) bins_.push_back({});
       bins_[chosen].bytes = std::max(bins_[chosen].bytes, sizes[index]);
       if (share) bins_[chosen].last_users = frontier(entry, side::last);
       made.offsets[index] = chosen;
@@ -55,15 +54,15 @@ private:
 
   struct bin {
     std::size_t bytes = 0;
-    std::vector<std::uint32_t> last_users;
+    flat_vector<std::uint32_t> last_users;
   };
 
   /// The users that no other one precedes, or follows. Empty if there are too many. A use inside a
   /// body counts as a use by the whole control-flow task, since the value may outlast a pass.
-  std::vector<std::uint32_t> frontier(const temporary_record& entry, side which) {
+  flat_vector<std::uint32_t> frontier(const temporary_record& entry, side which) {
     const declarations& declared = built_.declared;
     const auto users = built_.users[entry.slot];
-    std::vector<std::uint32_t> kept;
+    flat_vector<std::uint32_t> kept;
     for (std::size_t at = 0; at < users.size(); ++at) {
       std::uint32_t task = users[which == side::first ? at : users.size() - 1 - at];
       while (declared.scope_of(task) != entry.scope) task = declared.region_of(task).control;
@@ -78,7 +77,7 @@ private:
   }
 
   std::size_t best_bin(const temporary_record& entry, std::size_t bytes) {
-    const std::vector<std::uint32_t> first_users = frontier(entry, side::first);
+    const flat_vector<std::uint32_t> first_users = frontier(entry, side::first);
     const auto is_free = [&](const bin& candidate) {
       for (const std::uint32_t early : candidate.last_users) {
         for (const std::uint32_t late : first_users) {
@@ -102,7 +101,7 @@ private:
 
   const program& built_;
   path_finder paths_;
-  std::vector<bin> bins_;
+  flat_vector<bin> bins_;
 };
 
 }  // namespace heddle::detail

@@ -7,21 +7,13 @@
 #include <vector>
 
 #include <heddle/core/engine.hpp>
+#include <heddle/core/export.hpp>
 #include <heddle/dag/cycles.hpp>
 #include <heddle/dag/reduction.hpp>
 #include <heddle/dag/subset.hpp>
 #include <heddle/dot/strings.hpp>
 
-namespace heddle {
-
-struct dot_options {
-  /// Also draws the dependencies that others imply.
-  bool all_edges = false;
-  /// Draws each variable as a node, with an arrow for each access.
-  bool variables = false;
-};
-
-namespace detail {
+namespace heddle::detail {
 
 /// What to draw: the declarations, and as much as is known beyond them.
 struct subject {
@@ -248,5 +240,4 @@ private:
   std::vector<const var_state*> variable_at_;
 };
 
-}  // namespace detail
-}  // namespace heddle
+}  // namespace heddle::detail

@@ -3,15 +3,13 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <span>
-#include <vector>
 
+#include <heddle/core/cycle_report.hpp>
 #include <heddle/core/declarations.hpp>
 #include <heddle/core/fusion.hpp>
 #include <heddle/core/hazards.hpp>
 #include <heddle/core/schedule.hpp>
-#include <heddle/core/structure.hpp>
 #include <heddle/dag/lazy.hpp>
 
 namespace heddle::detail {
@@ -22,7 +20,7 @@ struct program {
 
   /// The dependencies as declared, whatever fusion adds to them.
   [[nodiscard]] const schedule& unfused() const noexcept {
-    return before_fusion ? *before_fusion : plan;
+    return fusion_by_task.empty() ? plan : before_fusion;
   }
 
   [[nodiscard]] std::uint32_t fusion_of(std::uint32_t task) const noexcept {
@@ -34,28 +32,32 @@ struct program {
     return fusion_of(task) == no_index ? task : plan.node_at[plan.place_of[task]];
   }
 
+  /// Strict reachability between two tasks.
+  [[nodiscard]] bool precedes(link tasks) const;
+
   /// The plan again, with tasks as early in `order` as their dependencies allow.
   [[nodiscard]] schedule reordered(std::span<const node_id> order) const;
 
   const std::shared_ptr<const declarations> owner;
   const declarations& declared;
-  const std::vector<short_view> shorts;
-  const std::vector<std::uint64_t> safe_length;
-  const std::vector<std::uint32_t> alias_root;
+  const flat_vector<short_view> shorts;
+  const flat_vector<std::uint64_t> safe_length;
+  const flat_vector<std::uint32_t> alias_root;
   index_lists users;                  // tasks, by slot
-  std::vector<std::uint8_t> written;  // by slot
+  flat_vector<std::uint8_t> written;  // by slot
   schedule plan;
-  std::optional<schedule> before_fusion;
-  std::vector<fusion> fusions;
-  std::vector<std::vector<std::uint32_t>> fusion_orders;
-  std::vector<std::uint32_t> fusion_by_task;
+  schedule before_fusion;
+  flat_vector<fusion> fusions;
+  flat_vector<flat_vector<std::uint32_t>> fusion_orders;
+  flat_vector<std::uint32_t> fusion_by_task;
   lazy_value<dag> structure;
-  lazy_value<std::vector<std::uint64_t>> ancestors;
 
 private:
   void check_temporaries() const;
   void fuse();
   [[nodiscard]] schedule sorted(const edge_list& edges, std::span<const std::uint32_t> seeds) const;
+
+  lazy_value<flat_vector<std::uint64_t>> ancestors_;
 };
 
 HEDDLE_NOINLINE inline program::program(std::shared_ptr<const declarations> source)
@@ -75,7 +77,7 @@ HEDDLE_NOINLINE inline program::program(std::shared_ptr<const declarations> sour
     }
   });
   check_temporaries();
-  std::vector<std::uint32_t> tasks(declared.task_count());
+  flat_vector<std::uint32_t> tasks(declared.task_count());
   for (std::uint32_t task = 0; task < tasks.size(); ++task) tasks[task] = task;
   plan = sorted(derive_edges(declared, shorts, edge_detail::order_only), tasks);
   if (!declared.fusions.empty()) fuse();
@@ -83,14 +85,39 @@ HEDDLE_NOINLINE inline program::program(std::shared_ptr<const declarations> sour
 
 inline schedule program::sorted(const edge_list& edges,
                                 std::span<const std::uint32_t> seeds) const {
-  std::optional<schedule> made = make_schedule(declared, edges, seeds);
-  if (!made) throw_cycle(declared, shorts);
+  schedule made;
+  if (const std::uint32_t inside = make_schedule(declared, edges, seeds, made);
+      inside != no_index) {
+    throw cycle_error{cycle_report{declared, shorts}.describe(inside)};
+  }
   for (std::size_t task = 0; task < fusion_by_task.size(); ++task) {
     const std::uint32_t index = fusion_by_task[task];
     if (index == no_index) continue;
-    made->place_of[task] = made->place_of[declared.fusions[index].members[fusion_orders[index][0]]];
+    made.place_of[task] = made.place_of[declared.fusions[index].members[fusion_orders[index][0]]];
   }
-  return std::move(*made);
+  return made;
+}
+
+inline bool program::precedes(link tasks) const {
+  constexpr std::uint32_t largest_table = 8192;
+  const schedule& nodes = unfused();
+  if (nodes.size() > largest_table) return path_finder{nodes}.precedes(declared, tasks);
+  const std::size_t words = nodes.size() / 64 + 1;
+  const flat_vector<std::uint64_t>& table = ancestors_.get([&] {
+    flat_vector<std::uint64_t> rows(words * nodes.size());
+    for (std::uint32_t place = 0; place < nodes.size(); ++place) {
+      for (const std::uint32_t before : nodes.predecessors[place]) {
+        for (std::size_t word = 0; word <= before / 64; ++word) {
+          rows[place * words + word] |= rows[before * words + word];
+        }
+        rows[place * words + before / 64] |= std::uint64_t{1} << (before % 64);
+      }
+    }
+    return rows;
+  });
+  const link pair = declared.in_common_scope(tasks);
+  const std::uint32_t early = nodes.place_of[pair.from];
+  return (table[nodes.place_of[pair.to] * words + early / 64] >> (early % 64) & 1U) != 0;
 }
 
 inline void program::check_temporaries() const {
@@ -107,14 +134,14 @@ inline void program::check_temporaries() const {
 
 HEDDLE_COLD inline void program::fuse() {
   fusion_planner planner{declared, plan};
-  std::vector<std::uint32_t> leader(plan.place_of.size());
+  flat_vector<std::uint32_t> leader(plan.place_of.size());
   for (std::uint32_t node = 0; node < leader.size(); ++node) leader[node] = node;
   fusion_by_task.assign(declared.task_count(), no_index);
   for (std::uint32_t index = 0; index < declared.fusions.size(); ++index) {
     fusions.push_back(planner.decide(index));
-    std::vector<std::uint32_t>& order = fusion_orders.emplace_back();
+    flat_vector<std::uint32_t>& order = fusion_orders.push_back({});
     if (!fusions.back().applied) continue;
-    const std::vector<std::uint32_t>& members = declared.fusions[index].members;
+    const flat_vector<std::uint32_t>& members = declared.fusions[index].members;
     order.resize(members.size());
     for (std::uint32_t i = 0; i < members.size(); ++i) {
       std::size_t rank = 0;
@@ -129,15 +156,19 @@ HEDDLE_COLD inline void program::fuse() {
     }
   }
   edge_list edges = edges_of(declared, plan);
-  for (link& each : edges.links) each = {leader[each.from], leader[each.to]};
-  std::erase_if(edges.links, [](link each) { return each.from == each.to; });
+  std::size_t kept = 0;
+  for (const link each : edges.links) {
+    if (leader[each.from] != leader[each.to])
+      edges.links[kept++] = {leader[each.from], leader[each.to]};
+  }
+  edges.links.truncate(kept);
   leader.resize(declared.task_count());
   before_fusion = std::exchange(plan, sorted(edges, leader));
 }
 
 HEDDLE_COLD inline schedule program::reordered(std::span<const node_id> order) const {
-  std::vector<std::uint32_t> seeds;
-  std::vector<bool> listed(declared.task_count());
+  flat_vector<std::uint32_t> seeds;
+  flat_vector<bool> listed(declared.task_count());
   for (const node_id node : order) {
     const std::size_t task = to_index(node);
     if (task >= listed.size()) continue;  // a synthetic node of the structure

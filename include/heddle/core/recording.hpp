@@ -5,7 +5,6 @@
 #include <new>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include <heddle/core/backend.hpp>
 #include <heddle/core/declarations.hpp>
@@ -31,7 +30,7 @@ class recording {
 public:
   struct context {
     const declarations& declared;
-    const std::vector<operation*>& values;  // by slot
+    const flat_vector<operation*>& values;  // by slot
     operation_pool& pool;
     const backend_table& table;
     recording_host& host;

@@ -2,10 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <memory>
-#include <optional>
 #include <span>
-#include <vector>
 
 #include <heddle/core/declarations.hpp>
 #include <heddle/core/edge_list.hpp>
@@ -19,8 +16,8 @@ HEDDLE_NOINLINE inline void sort_indices(std::span<std::uint32_t> indices) noexc
 
 /// Lists of numbers, stored end to end.
 struct index_lists {
-  std::vector<std::uint32_t> begin{0};
-  std::vector<std::uint32_t> items;
+  flat_vector<std::uint32_t> begin{0};
+  flat_vector<std::uint32_t> items;
 
   [[nodiscard]] std::span<const std::uint32_t> operator[](std::uint32_t key) const noexcept {
     return {items.data() + begin[key], items.data() + begin[key + 1]};
@@ -45,9 +42,9 @@ struct index_lists {
 /// The graph that runs: nodes in a topological order, one scope after another, with transitively
 /// reduced edges. A "place" is an index into that order.
 struct schedule {
-  std::vector<std::uint32_t> node_at;      // by place: a task, or a join if past the last task
-  std::vector<std::uint32_t> place_of;     // by node; the members of a fusion share one
-  std::vector<std::uint32_t> scope_begin;  // by region, and one more
+  flat_vector<std::uint32_t> node_at;      // by place: a task, or a join if past the last task
+  flat_vector<std::uint32_t> place_of;     // by node; the members of a fusion share one
+  flat_vector<std::uint32_t> scope_begin;  // by region, and one more
   index_lists predecessors;                // places, by place, in descending order
 
   [[nodiscard]] std::uint32_t size() const noexcept { return narrow_index(node_at.size()); }
@@ -57,14 +54,14 @@ struct schedule {
 };
 
 /// Orders the nodes that `seeds` reach backwards, each as early in `seeds` as its predecessors
-/// allow. Gives nothing if they hold a cycle.
-HEDDLE_NOINLINE inline std::optional<std::vector<std::uint32_t>> order_nodes(
-    const index_lists& predecessors, std::span<const std::uint32_t> seeds) {
+/// allow. Gives a task on a cycle if there is one, else `no_index`.
+HEDDLE_NOINLINE inline std::uint32_t order_nodes(const index_lists& predecessors,
+                                                 std::span<const std::uint32_t> seeds,
+                                                 flat_vector<std::uint32_t>& order) {
   enum mark : std::uint8_t { unseen, on_path, placed };
-  std::vector<std::uint8_t> marks(predecessors.begin.size(), unseen);
-  std::vector<std::uint32_t> order;
+  flat_vector<std::uint8_t> marks(predecessors.begin.size(), unseen);
   order.reserve(predecessors.begin.size() - 1);
-  std::vector<link> path;  // a node, and the index of its next predecessor
+  flat_vector<link> path;  // a node, and the index of its next predecessor
   for (const std::uint32_t seed : seeds) {
     if (marks[seed] != unseen) continue;
     marks[seed] = on_path;
@@ -79,13 +76,19 @@ HEDDLE_NOINLINE inline std::optional<std::vector<std::uint32_t>> order_nodes(
       }
       const std::uint32_t before = predecessors.items[top.to++];
       if (marks[before] == placed) continue;
-      if (marks[before] == on_path) return std::nullopt;
+      if (marks[before] == on_path) {
+        // Tasks have lower numbers than joins.
+        std::uint32_t lowest = top.from;
+        for (; top.from != before; path.pop_back())
+          lowest = std::min(lowest, (top = path.back()).from);
+        return lowest;
+      }
       marks[before] = on_path;
       path.push_back(top);
       top = {before, predecessors.begin[before]};
     }
   }
-  return order;
+  return no_index;
 }
 
 /// Drops the edges that other paths imply. Each node keeps its ancestors as a bit set: all of them
@@ -98,8 +101,9 @@ public:
       : words_{exact ? places / 64 + 1 : window_words},
         word_mask_{exact ? no_index : window_words - 1},
         row_mask_{exact ? no_index : window_words * 64 - 1},
-        rows_{new std::uint64_t[std::size_t{exact ? places : window_words * 64} * words_]},
-        places_{places} {}
+        places_{places} {
+    rows_.reserve(std::size_t{exact ? places : window_words * 64} * words_);  // used as raw memory
+  }
 
   /// Appends the needed ones among the next place's `candidates`, which are in descending order.
   void add(std::span<const std::uint32_t> candidates, index_lists& out) {
@@ -127,14 +131,15 @@ public:
 private:
   static constexpr std::uint32_t window_words = 4;
 
-  [[nodiscard]] std::uint64_t* row(std::uint32_t place) const noexcept {
-    return rows_.get() + std::size_t{place & row_mask_} * words_;
+  [[nodiscard]] std::uint64_t* row(std::uint32_t place) noexcept {
+    return rows_.data() + std::size_t{place & row_mask_} * words_;
   }
 
   HEDDLE_NOINLINE void add_distant(std::span<const std::uint32_t> candidates, index_lists& out) {
     const std::uint32_t place = narrow_index(out.begin.size() - 1);
     if (seen_by_.empty()) seen_by_.assign(places_, no_index);
-    queue_.assign(out.items.begin() + out.begin.back(), out.items.end());
+    queue_.clear();
+    queue_.append({out.items.begin() + out.begin.back(), out.items.end()});
     std::size_t budget = 32 + 8 * (queue_.size() + candidates.size());
     std::size_t head = 0;
     for (const std::uint32_t before : candidates) {
@@ -154,30 +159,31 @@ private:
   std::uint32_t words_;
   std::uint32_t word_mask_;
   std::uint32_t row_mask_;
-  std::unique_ptr<std::uint64_t[]> rows_;
+  flat_vector<std::uint64_t> rows_;
   std::uint32_t places_;
-  std::vector<std::uint32_t> seen_by_;
-  std::vector<std::uint32_t> queue_;
+  flat_vector<std::uint32_t> seen_by_;
+  flat_vector<std::uint32_t> queue_;
 };
 
-/// `seeds` lists the tasks that run, in the preferred order. Gives nothing if there is a cycle.
-HEDDLE_NOINLINE inline std::optional<schedule> make_schedule(const declarations& declared,
-                                                             const edge_list& edges,
-                                                             std::span<const std::uint32_t> seeds) {
+/// `seeds` lists the tasks that run, in the preferred order. Gives a task on a cycle if there is
+/// one, else `no_index`.
+HEDDLE_NOINLINE inline std::uint32_t make_schedule(const declarations& declared,
+                                                   const edge_list& edges,
+                                                   std::span<const std::uint32_t> seeds,
+                                                   schedule& made) {
   const index_lists incoming = index_lists::gather(edges.node_count(), [&edges](auto put) {
     for (const link each : edges.links) put(each.to, each.from);
   });
-  auto order = order_nodes(incoming, seeds);
-  if (!order) return std::nullopt;
-
-  schedule made;
+  flat_vector<std::uint32_t> order;
+  if (const std::uint32_t inside = order_nodes(incoming, seeds, order); inside != no_index)
+    return inside;
   if (declared.controls.empty()) {
-    made.node_at = std::move(*order);
+    made.node_at = std::move(order);
     made.scope_begin.assign(declared.regions.size() + 1, made.size());
     made.scope_begin[0] = 0;
   } else {
     index_lists by_scope = index_lists::gather(declared.regions.size(), [&](auto put) {
-      for (const std::uint32_t node : *order) {
+      for (const std::uint32_t node : order) {
         const bool is_task = node < edges.first_join;
         put(is_task ? declared.scope_of(node) : edges.join_scopes[node - edges.first_join], node);
       }
@@ -193,7 +199,7 @@ HEDDLE_NOINLINE inline std::optional<schedule> make_schedule(const declarations&
   edge_pruner pruner{made.size(), declared.task_count() <= edge_pruner::exact_task_limit};
   made.predecessors.begin.reserve(made.size() + std::size_t{1});
   made.predecessors.items.reserve(edges.links.size());
-  std::vector<std::uint32_t> candidates;
+  flat_vector<std::uint32_t> candidates;
   for (const std::uint32_t node : made.node_at) {
     candidates.clear();
     for (const std::uint32_t before : incoming[node]) candidates.push_back(made.place_of[before]);
@@ -202,9 +208,9 @@ HEDDLE_NOINLINE inline std::optional<schedule> make_schedule(const declarations&
     pruner.add(candidates, made.predecessors);
   }
   if (made.predecessors.items.size() < edges.links.size() / 2) {
-    made.predecessors.items.shrink_to_fit();
+    made.predecessors.items = flat_vector<std::uint32_t>{made.predecessors.items};
   }
-  return made;
+  return no_index;
 }
 
 /// The edges of a schedule, by node, so that it can be sorted or contracted again.
@@ -257,8 +263,8 @@ public:
 
 private:
   const schedule& plan_;
-  std::vector<std::uint64_t> seen_;
-  std::vector<std::uint32_t> stack_;
+  flat_vector<std::uint64_t> seen_;
+  flat_vector<std::uint32_t> stack_;
 };
 
 }  // namespace heddle::detail

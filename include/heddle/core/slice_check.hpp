@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
 #include <heddle/core/program.hpp>
 
@@ -26,7 +25,7 @@ HEDDLE_COLD HEDDLE_NOINLINE inline void check_crossing(const program& built, std
     slice_bounds bounds;
   };
   const declarations& declared = built.declared;
-  std::vector<use> sides[2];
+  flat_vector<use> sides[2];
   for (const std::uint32_t task : built.users[slot]) {
     for (const access_record& access : declared.accesses_of(task)) {
       if (access.slot != slot) continue;

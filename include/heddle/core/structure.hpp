@@ -8,8 +8,7 @@
 
 #include <heddle/core/declarations.hpp>
 #include <heddle/core/hazards.hpp>
-#include <heddle/core/schedule.hpp>
-#include <heddle/dag/cycles.hpp>
+#include <heddle/core/program.hpp>
 #include <heddle/dag/dag.hpp>
 #include <heddle/dot/keys.hpp>
 #include <heddle/dot/strings.hpp>
@@ -66,13 +65,10 @@ inline std::vector<std::string> region_conditions(const declarations& declared) 
   return whens;
 }
 
-enum class body_edges : std::uint8_t { drawn, left_out };
-
 /// Tasks keep their numbers. After them come the joins, and then an end node for each control-flow
 /// task, which follows its bodies and precedes its successors.
 HEDDLE_COLD HEDDLE_NOINLINE inline dag make_structure(const declarations& declared,
-                                                      std::span<const short_view> shorts,
-                                                      body_edges bodies = body_edges::drawn) {
+                                                      std::span<const short_view> shorts) {
   const edge_list edges = derive_edges(declared, shorts, edge_detail::labelled);
   const std::vector<std::string> whens = region_conditions(declared);
   std::vector<std::vector<node_id>> members(declared.regions.size());
@@ -95,7 +91,7 @@ HEDDLE_COLD HEDDLE_NOINLINE inline dag make_structure(const declarations& declar
   }
 
   const auto exit_of = [&](std::uint32_t node) {
-    if (bodies == body_edges::left_out || node >= edges.first_join || !declared.is_control(node)) {
+    if (node >= edges.first_join || !declared.is_control(node)) {
       return node_at(node);
     }
     return node_at(edges.node_count() + declared.control_index(node));
@@ -109,7 +105,6 @@ HEDDLE_COLD HEDDLE_NOINLINE inline dag make_structure(const declarations& declar
   // Data passes in and out of a body along the same edges as control.
   const edge_options frame{.kinds = edge_kind::all};
   for (std::uint32_t task = 0; task < declared.task_count(); ++task) {
-    if (bodies == body_edges::left_out) break;
     if (declared.is_control(task)) out.add_edge(node_at(task), exit_of(task), frame);
     const std::uint32_t owner = declared.region_of(task).control;
     if (owner == no_index) continue;
@@ -128,10 +123,8 @@ HEDDLE_COLD HEDDLE_NOINLINE inline dag make_structure(const declarations& declar
   return out;
 }
 
-[[noreturn]] HEDDLE_COLD inline void throw_cycle(const declarations& declared,
-                                                 std::span<const short_view> shorts) {
-  const dag whole = make_structure(declared, shorts, body_edges::left_out);
-  throw cycle_error{describe_cycle(whole, find_cycle(whole).value_or(std::vector<node_id>{}))};
+inline const dag& structure_of(const program& built) {
+  return built.structure.get([&built] { return make_structure(built.declared, built.shorts); });
 }
 
 }  // namespace heddle::detail

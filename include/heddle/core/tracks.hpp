@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <mutex>
-#include <vector>
 
 #include <heddle/core/declarations.hpp>
 
@@ -18,10 +17,10 @@ struct short_view {
 
 /// For each slot, the length from which no slice counted from the start can meet one counted from
 /// the end. Empty if there are no slices.
-HEDDLE_NOINLINE inline std::vector<std::uint64_t> safe_lengths(const declarations& declared) {
+HEDDLE_NOINLINE inline flat_vector<std::uint64_t> safe_lengths(const declarations& declared) {
   if (declared.slices.size() == 1) return {};
-  std::vector<std::uint64_t> front(declared.variables.size());
-  std::vector<std::uint64_t> back(declared.variables.size());
+  flat_vector<std::uint64_t> front(declared.variables.size());
+  flat_vector<std::uint64_t> back(declared.variables.size());
   for (const access_record& use : declared.accesses) {
     if (use.opens_list() || use.slice == 0) continue;
     const slice_bounds& bounds = declared.slices[use.slice];
@@ -37,9 +36,9 @@ HEDDLE_NOINLINE inline std::vector<std::uint64_t> safe_lengths(const declaration
   return front;
 }
 
-HEDDLE_NOINLINE inline std::vector<short_view> short_views(const declarations& declared) {
-  const std::vector<std::uint64_t> safe = safe_lengths(declared);
-  std::vector<short_view> found;
+HEDDLE_NOINLINE inline flat_vector<short_view> short_views(const declarations& declared) {
+  const flat_vector<std::uint64_t> safe = safe_lengths(declared);
+  flat_vector<short_view> found;
   const auto consider = [&](std::uint32_t slot, std::uint64_t length) {
     if (length < safe[slot]) found.push_back({slot, length});
   };
@@ -152,11 +151,11 @@ private:
 
   const declarations& declared_;
   std::span<const short_view> shorts_;
-  std::vector<std::uint32_t> track_of_;
-  std::vector<std::uint8_t> aliased_;
-  std::vector<std::uint32_t> short_of_;
-  std::vector<std::uint32_t> first_cell_;
-  std::vector<std::uint64_t> bounds_;
+  flat_vector<std::uint32_t> track_of_;
+  flat_vector<std::uint8_t> aliased_;
+  flat_vector<std::uint32_t> short_of_;
+  flat_vector<std::uint32_t> first_cell_;
+  flat_vector<std::uint64_t> bounds_;
 };
 
 }  // namespace heddle::detail

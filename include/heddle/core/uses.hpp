@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <memory>
 #include <mutex>
-#include <vector>
 
 #include <heddle/core/var_state.hpp>
 
@@ -11,7 +10,7 @@
 
 namespace heddle::detail {
 
-inline void note_use(std::vector<launch_ref>& uses, const std::shared_ptr<timeline>& line,
+inline void note_use(flat_vector<launch_ref>& uses, const std::shared_ptr<timeline>& line,
                      launch_number launch) {
   if (line == nullptr || line->known_reached(launch)) return;
   launch_ref* spare = nullptr;
@@ -22,11 +21,11 @@ inline void note_use(std::vector<launch_ref>& uses, const std::shared_ptr<timeli
     }
     if (use.line.expired()) spare = &use;
   }
-  (spare != nullptr ? *spare : uses.emplace_back()) = {line, launch};
+  (spare != nullptr ? *spare : uses.push_back({})) = {line, launch};
 }
 
 /// The caller holds the registry's lock.
-HEDDLE_NOINLINE inline void note_uses(std::vector<launch_ref>& uses,
+HEDDLE_NOINLINE inline void note_uses(flat_vector<launch_ref>& uses,
                                       const interval_tree::query& range) {
   if (range.first == range.last) return;
   const interval_tree& claims = the_registry().claims;
@@ -39,8 +38,8 @@ HEDDLE_NOINLINE inline void note_uses(std::vector<launch_ref>& uses,
 
 enum class values : std::uint8_t { current, current_and_earlier };
 
-HEDDLE_NOINLINE inline std::vector<launch_ref> uses_of(const var_state& state, values which) {
-  std::vector<launch_ref> uses;
+HEDDLE_NOINLINE inline flat_vector<launch_ref> uses_of(const var_state& state, values which) {
+  flat_vector<launch_ref> uses;
   const std::lock_guard lock{the_registry().mutex};
   note_uses(uses, state.extent());
   if (which == values::current_and_earlier || state.kind == var_kind::parameter) {
@@ -54,7 +53,7 @@ HEDDLE_NOINLINE inline std::vector<launch_ref> uses_of(const var_state& state, v
   return uses;
 }
 
-inline bool any_in_flight(const std::vector<launch_ref>& uses) {
+inline bool any_in_flight(const flat_vector<launch_ref>& uses) {
   for (const launch_ref& use : uses) {
     const auto line = use.line.lock();
     if (line != nullptr && !line->reached(use.launch)) return true;
@@ -62,7 +61,7 @@ inline bool any_in_flight(const std::vector<launch_ref>& uses) {
   return false;
 }
 
-inline void wait_for_all(const std::vector<launch_ref>& uses) {
+inline void wait_for_all(const flat_vector<launch_ref>& uses) {
   for (const launch_ref& use : uses) {
     if (const auto line = use.line.lock()) line->wait_for(use.launch);
   }

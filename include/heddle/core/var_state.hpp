@@ -7,12 +7,13 @@
 #include <mutex>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include <heddle/core/interval_tree.hpp>
 #include <heddle/core/operation.hpp>
 #include <heddle/core/timeline.hpp>
 #include <heddle/core/view_traits.hpp>
+#include <heddle/detail/box.hpp>
+#include <heddle/detail/flat_vector.hpp>
 
 // What variables and executables share. All mutable fields here are guarded by `registry::mutex`,
 // which is never held while waiting for a launch or running a closure.
@@ -63,9 +64,9 @@ struct rival {
 struct tenant {
   std::shared_ptr<timeline> line;
   launch_number issued = 0;
-  std::vector<std::uint32_t> changed_slots;  // has room for every slot, so `set` cannot fail
+  flat_vector<std::uint32_t> changed_slots;  // has room for every slot, so `set` cannot fail
   std::atomic<bool> any_changed{false};
-  std::vector<rival> rivals;
+  flat_vector<rival> rivals;
 };
 
 struct registry {
@@ -99,7 +100,7 @@ struct var_state : std::enable_shared_from_this<var_state> {
   const void* value = nullptr;  // null while unset
   std::uint64_t identity = the_registry().next_identity.fetch_add(1, std::memory_order_relaxed);
   subscription* subscribers = nullptr;
-  std::vector<launch_ref> earlier_uses;  // launches over memory that the variable once held
+  flat_vector<launch_ref> earlier_uses;  // launches over memory that the variable once held
 
   /// The addresses by which launches that use this variable are ordered. May be empty.
   [[nodiscard]] interval_tree::query extent() const {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
 #include <heddle/core/declarations.hpp>
 #include <heddle/core/schedule.hpp>
@@ -56,7 +55,7 @@ private:
     std::uint64_t passes;
   };
 
-  std::vector<frame> frames_;
+  flat_vector<frame> frames_;
 };
 
 }  // namespace heddle::detail

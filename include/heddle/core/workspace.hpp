@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <vector>
 
 #include <heddle/core/allocation.hpp>
 #include <heddle/core/bindings.hpp>
@@ -22,7 +21,7 @@ public:
   /// Gives each temporary a view of its present size, and calls `changed(slot)` for each new view.
   template <class Changed>
   HEDDLE_NOINLINE void place_temporaries(bindings& bound, operation_pool& pool, Changed changed) {
-    const std::vector<temporary_record>& entries = built_.declared.temporaries;
+    const flat_vector<temporary_record>& entries = built_.declared.temporaries;
     capacities_.resize(entries.size());
     std::size_t sum = 0;
     bool outgrown = false;
@@ -53,7 +52,12 @@ public:
     const std::uint64_t key = std::uint64_t{task} << 32U | ordinal;
     auto at = std::partition_point(scratch_.begin(), scratch_.end(),
                                    [key](const scratch_entry& entry) { return entry.key < key; });
-    if (at == scratch_.end() || at->key != key) at = scratch_.insert(at, {key, {}});
+    if (at == scratch_.end() || at->key != key) {
+      const std::ptrdiff_t index = at - scratch_.begin();
+      for (at = &scratch_.push_back({}); at != scratch_.begin() + index; --at)
+        *at = std::move(at[-1]);
+      *at = {key, {}};
+    }
     if (at->memory.bytes() < bytes) renew(at->memory, bytes);
     return at->memory.data();
   }
@@ -89,7 +93,7 @@ private:
   }
 
   HEDDLE_COLD void repack(const bindings& bound) {
-    std::vector<std::size_t> capacities = capacities_;
+    flat_vector<std::size_t> capacities = capacities_;
     for (std::size_t index = 0; index < capacities.size(); ++index) {
       const temporary_record& entry = built_.declared.temporaries[index];
       const std::size_t bytes = count_of(entry, bound) * entry.element_size;
@@ -105,7 +109,10 @@ private:
 
   void renew(allocation& held, std::size_t bytes) {
     allocation fresh{table_, memory::device, bytes};
-    if (held.data() != nullptr) young_.push_back(std::move(held));
+    if (held.data() != nullptr) {
+      allocation& retired = young_.push_back({});
+      retired = std::move(held);
+    }
     held = std::move(fresh);
   }
 
@@ -113,12 +120,12 @@ private:
   const backend_table& table_;
   bool share_;
   allocation arena_;
-  std::vector<std::size_t> capacities_;
-  std::vector<std::size_t> offsets_;
+  flat_vector<std::size_t> capacities_;
+  flat_vector<std::size_t> offsets_;
   temporary_usage usage_;
-  std::vector<scratch_entry> scratch_;
-  std::vector<allocation> young_;
-  std::vector<allocation> old_;
+  flat_vector<scratch_entry> scratch_;
+  flat_vector<allocation> young_;
+  flat_vector<allocation> old_;
 };
 
 }  // namespace heddle::detail

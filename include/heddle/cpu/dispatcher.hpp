@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
-#include <memory>
 #include <span>
-#include <vector>
 
 #include <heddle/core/basic_operations.hpp>
 #include <heddle/core/task_failure.hpp>
@@ -43,11 +41,11 @@ public:
         strict_{keeps_priorities || threads == 1},
         clock_stride_{std::clamp(nodes.size() / 16, 4U, 256U)},
         operations_(nodes.size()),
-        seats_{new seat_state[threads]},
-        links_{new heap_links[nodes.size() + 1]},
-        marks_{std::make_unique<std::atomic<mark>[]>(nodes.size())},
+        seats_(threads),
+        links_(nodes.size()),
+        marks_(nodes.size()),
         heavy_(threads == 1 ? 0 : nodes.size()),
-        scopes_{new scope_state[declared.regions.size()]},
+        scopes_(declared.regions.size()),
         times_(options.profile ? nodes.size() : 0),
         fine_{fine_plan(nodes)},
         serial_{serial_plan(nodes)},
@@ -65,7 +63,7 @@ public:
     operations_[place] = chain;
   }
 
-  [[nodiscard]] const std::vector<node_time>& times() const noexcept { return times_; }
+  [[nodiscard]] const flat_vector<node_time>& times() const noexcept { return times_; }
 
   /// Begins a launch, and works on it for as long as there is a next step for this seat.
   HEDDLE_NOINLINE void start(std::uint32_t seat) noexcept {
@@ -94,7 +92,7 @@ public:
     for (std::uint32_t step = 0, from = seat; step < threads_; ++step) {
       ready_queue& queue = seats_[from].queue;
       from = from + 1 == threads_ ? 0 : from + 1;
-      const std::uint32_t batch = queue.pop(links_.get());
+      const std::uint32_t batch = queue.pop(links_.data());
       if (batch == no_index) continue;
       if (crew_.known_reached(until)) return hand_over(seat, batch);
       if (!queue.empty()) crew_.call_for_help(1);
@@ -134,9 +132,9 @@ private:
   }
 
   void hand_over(std::uint32_t seat, std::uint32_t batch) noexcept {
-    ready_list one{links_.get()};
+    ready_list one{links_.data()};
     one.append(batch);
-    seats_[seat].queue.push(links_.get(), one);
+    seats_[seat].queue.push(links_.data(), one);
   }
 
   /// Spreads ascending batches over the seats, and gives the one that this seat should run next.
@@ -145,7 +143,7 @@ private:
     const std::size_t parts = strict_ ? 1 : threads_;
     std::uint32_t mine = no_index;
     for (std::size_t part = 0, at = 0; part < parts; ++part) {
-      ready_list list{links_.get()};
+      ready_list list{links_.data()};
       for (const std::size_t end = ((part + 1) * batches.size() + parts - 1) / parts; at < end;
            ++at) {
         const bool keep =
@@ -153,7 +151,7 @@ private:
         if (keep) mine = batches[at];
         if (!keep) list.append(batches[at]);
       }
-      if (list.size() != 0) seats_[part].queue.push(links_.get(), list);
+      if (list.size() != 0) seats_[part].queue.push(links_.data(), list);
     }
     if (batches.size() > 1) crew_.call_for_help(narrow_index(batches.size() - 1));
     return mine;
@@ -288,7 +286,7 @@ private:
                         bool poisoned) noexcept {
     std::uint32_t mine = no_index;
     std::uint32_t handed = 0;
-    ready_list surplus{links_.get()};
+    ready_list surplus{links_.data()};
     for (const std::uint32_t next : plan.successors[batch]) {
       if (poisoned) marks_[next].store(mark::poisoned, std::memory_order_relaxed);
       work_plan::gate& gate = plan.gates[next];
@@ -305,7 +303,7 @@ private:
         surplus.append(next);
       }
     }
-    if (surplus.size() != 0) seats_[strict_ ? 0 : seat].queue.push(links_.get(), surplus);
+    if (surplus.size() != 0) seats_[strict_ ? 0 : seat].queue.push(links_.data(), surplus);
     const std::uint32_t ready = handed + surplus.size() + (mine == no_index ? 0 : 1);
     if (ready > 1) crew_.call_for_help(ready - 1);
     return mine;
@@ -349,7 +347,7 @@ private:
     const auto marked = [this](std::uint32_t place) {
       return marks_[place].load(std::memory_order_relaxed) != mark::none;
     };
-    ready_list roots{links_.get()};
+    ready_list roots{links_.data()};
     std::uint32_t sinks = 0;
     for (std::uint32_t place = 0; place < nodes_.size(); ++place) {
       if (!marked(place)) continue;
@@ -363,7 +361,7 @@ private:
     if (sinks == 0) return false;
     plan_ = &fine_;
     scopes_[0].sinks_left.store(sinks, std::memory_order_relaxed);
-    seats_[strict_ ? 0 : seat].queue.push(links_.get(), roots);
+    seats_[strict_ ? 0 : seat].queue.push(links_.data(), roots);
     if (roots.size() > 1) crew_.call_for_help(roots.size() - 1);
     return true;
   }
@@ -377,13 +375,13 @@ private:
   const bool strict_;  // ready nodes always start in the schedule's order
   const std::uint32_t clock_stride_;
   bool adaptive_ = false;
-  std::vector<const operation*> operations_;  // by place
-  const std::unique_ptr<seat_state[]> seats_;
-  const std::unique_ptr<heap_links[]> links_;
-  const std::unique_ptr<std::atomic<mark>[]> marks_;
-  std::vector<std::uint8_t> heavy_;
-  const std::unique_ptr<scope_state[]> scopes_;
-  std::vector<node_time> times_;
+  flat_vector<const operation*> operations_;  // by place
+  flat_vector<seat_state> seats_;
+  flat_vector<heap_links> links_;
+  flat_vector<std::atomic<mark>> marks_;
+  flat_vector<std::uint8_t> heavy_;
+  flat_vector<scope_state> scopes_;
+  flat_vector<node_time> times_;
   work_plan fine_;
   work_plan levels_;
   work_plan serial_;

@@ -4,11 +4,8 @@
 #include <condition_variable>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <mutex>
-#include <optional>
 #include <span>
-#include <vector>
 
 #include <heddle/core/engine.hpp>
 #include <heddle/cpu/dispatcher.hpp>
@@ -22,7 +19,7 @@ class backlog {
 public:
   void reserve_more(std::size_t count) {
     if (2 * head_ >= entries_.size()) {
-      entries_.erase(entries_.begin(), entries_.begin() + static_cast<std::ptrdiff_t>(head_));
+      entries_.erase(0, head_);
       head_ = 0;
     }
     if (entries_.capacity() - entries_.size() < count)
@@ -43,7 +40,7 @@ private:
     Item item;
   };
 
-  std::vector<entry> entries_;
+  flat_vector<entry> entries_;
   std::size_t head_ = 0;
 };
 
@@ -52,13 +49,13 @@ private:
 class cpu_job final : public crew, public thread_pool::client {
 public:
   explicit cpu_job(std::uint32_t threads)
-      : threads_{threads}, pool_{thread_pool::shared()}, seats_{new std::atomic<bool>[threads]()} {}
+      : threads_{threads}, pool_{thread_pool::shared()}, seats_(threads) {}
 
   /// Before the first launch.
-  template <class... Args>
-  dispatcher& prepare(const declarations& declared, const schedule& nodes, const Args&... args) {
+  void prepare(const engine& source, bool keeps_priorities) {
     pool_.reserve(threads_);
-    return work_.emplace(*this, declared, nodes, threads_, args...);
+    work_ = box{new dispatcher{*this, source.declared(), source.plan(), threads_, source.options(),
+                               keeps_priorities}};
   }
 
   [[nodiscard]] const dispatcher& work() const noexcept { return *work_; }
@@ -250,8 +247,8 @@ private:
 
   const std::uint32_t threads_;
   thread_pool& pool_;
-  const std::unique_ptr<std::atomic<bool>[]> seats_;
-  std::optional<dispatcher> work_;
+  flat_vector<std::atomic<bool>> seats_;
+  box<dispatcher> work_;
 
   alignas(cache_line) std::atomic<bool> startable_{false};  // a launch waits for any thread
   std::atomic<bool> closed_{false};

@@ -4,11 +4,11 @@
 #include <atomic>
 #include <cstdint>
 #include <exception>
-#include <memory>
 #include <utility>
 
 #include <heddle/core/operation.hpp>
 #include <heddle/cpu/spin.hpp>
+#include <heddle/detail/flat_vector.hpp>
 
 namespace heddle::detail {
 
@@ -16,7 +16,7 @@ namespace heddle::detail {
 /// launch, so that its data stays in its cache, and then helps with the other parts.
 class shared_loop {
 public:
-  explicit shared_loop(std::uint32_t seats) : seats_{seats}, parts_{new part[seats]} {}
+  explicit shared_loop(std::uint32_t seats) : seats_{seats}, parts_(seats) {}
 
   [[nodiscard]] bool wants_help() const noexcept { return open_.load(); }
 
@@ -88,7 +88,7 @@ private:
   }
 
   const std::uint32_t seats_;
-  const std::unique_ptr<part[]> parts_;
+  flat_vector<part> parts_;
   alignas(cache_line) std::atomic<bool> open_{false};
   std::atomic<bool> taken_{false};
   std::atomic<bool> failed_{false};

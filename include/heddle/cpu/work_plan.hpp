@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
-#include <memory>
-#include <vector>
 
 #include <heddle/core/schedule.hpp>
 
@@ -19,23 +17,23 @@ struct work_plan {
     std::uint32_t total;
   };
 
-  std::vector<std::uint32_t> begin;   // into `places`, by batch; empty if each place is a batch
-  std::vector<std::uint32_t> places;  // empty if they are in order
-  std::vector<std::uint32_t> home;    // the seat whose cache suits each batch; may be empty
+  flat_vector<std::uint32_t> begin;   // into `places`, by batch; empty if each place is a batch
+  flat_vector<std::uint32_t> places;  // empty if they are in order
+  flat_vector<std::uint32_t> home;    // the seat whose cache suits each batch; may be empty
   index_lists successors;
-  std::unique_ptr<gate[]> gates;
+  mutable flat_vector<gate> gates;
   index_lists roots;                 // by scope
-  std::vector<std::uint32_t> sinks;  // how many, by scope
+  flat_vector<std::uint32_t> sinks;  // how many, by scope
 
   HEDDLE_NOINLINE void connect(const index_lists& predecessors,
-                               const std::vector<std::uint32_t>& scope_begin) {
+                               const flat_vector<std::uint32_t>& scope_begin) {
     const std::uint32_t count = scope_begin.back();
     successors = index_lists::gather(count, [&](auto put) {
       for (std::uint32_t batch = 0; batch < count; ++batch) {
         for (const std::uint32_t before : predecessors[batch]) put(before, batch);
       }
     });
-    gates = std::make_unique<gate[]>(count);
+    gates = flat_vector<gate>(count);
     sinks.assign(scope_begin.size() - 1, 0);
     for (std::size_t scope = 0; scope < sinks.size(); ++scope) {
       for (std::uint32_t batch = scope_begin[scope]; batch < scope_begin[scope + 1]; ++batch) {
@@ -68,7 +66,7 @@ struct work_plan {
 /// into chains. For a graph without control flow.
 [[nodiscard]] HEDDLE_NOINLINE inline work_plan level_plan(const schedule& nodes,
                                                           std::uint32_t threads) {
-  std::vector<std::uint32_t> level(nodes.size());
+  flat_vector<std::uint32_t> level(nodes.size());
   std::uint32_t level_count = 0;
   for (std::uint32_t place = 0; place < nodes.size(); ++place) {
     for (const std::uint32_t before : nodes.predecessors[place]) {
@@ -95,8 +93,8 @@ struct work_plan {
   const std::uint32_t count = narrow_index(plan.begin.size());
   plan.begin.push_back(nodes.size());
 
-  std::vector<std::uint32_t>& batch_of = level;
-  std::vector<std::uint32_t> seen_by(count, no_index);
+  flat_vector<std::uint32_t>& batch_of = level;
+  flat_vector<std::uint32_t> seen_by(count, no_index);
   index_lists predecessors;
   for (std::uint32_t batch = 0; batch < count; ++batch) {
     seen_by[batch] = batch;

@@ -1,31 +1,33 @@
 #pragma once
 
 #include <concepts>
-#include <memory>
 #include <span>
-#include <string_view>
 
 #include <heddle/core/executable.hpp>
-#include <heddle/cuda/engine.hpp>
+#include <heddle/cuda/kernels.hpp>
 #include <heddle/cuda/memory.hpp>
-#include <heddle/cuda/snapshot.hpp>
 
 namespace heddle {
 namespace detail {
 
-inline std::unique_ptr<engine> make_cuda_engine(std::shared_ptr<const program> source,
-                                                const executable_options& options);
+engine* make_cuda_engine(const graph& source, const executable_options& options,
+                         const backend_table& table, const own_kernels& kernels);
+
+inline engine* make_engine_with_kernels(const graph& source, const executable_options& options);
 
 inline constexpr backend_table cuda_table{.name = "cuda",
                                           .is_cuda = true,
-                                          .make_engine = &make_cuda_engine,
+                                          .make_engine = &make_engine_with_kernels,
                                           .allocate = &allocate_cuda,
                                           .deallocate = &deallocate_cuda,
                                           .copy = &copy_cuda};
 
-inline std::unique_ptr<engine> make_cuda_engine(std::shared_ptr<const program> source,
-                                                const executable_options& options) {
-  return std::make_unique<cuda_engine>(std::move(source), cuda_table, options);
+/// The kernels are named here because nvcc's device pass does not see the engine.
+inline engine* make_engine_with_kernels(const graph& source, const executable_options& options) {
+  return make_cuda_engine(
+      source, options, cuda_table,
+      {HEDDLE_KERNEL_ADDRESS(&idle_kernel<>), HEDDLE_KERNEL_ADDRESS(&fill_kernel<>),
+       HEDDLE_KERNEL_ADDRESS(&copy_kernel<>), HEDDLE_KERNEL_ADDRESS(&condition_kernel<>)});
 }
 
 inline cudaError_t find_gpu() noexcept {
@@ -42,6 +44,11 @@ inline void order_stream_after(cudaStream_t stream, const var_state& state) {
 
 }  // namespace detail
 
+/// What a kernel passes to `cudaGraphLaunch`. See `cuda_executable::device_handle`.
+struct device_graph {
+  cudaGraphExec_t exec = nullptr;
+};
+
 /// Throws `cuda_error` if there is no GPU.
 [[nodiscard]] inline backend cuda_backend() {
   detail::check_cuda(detail::find_gpu(), "choosing the CUDA backend");
@@ -57,45 +64,25 @@ public:
   using executable::launch;
 
   /// Launches on the caller's stream. If that is being captured, adds a snapshot as `add_to` does.
-  void launch(cudaStream_t stream) {
-    cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-    detail::check_cuda(cudaStreamIsCapturing(stream, &status), "cudaStreamIsCapturing");
-    if (status == cudaStreamCaptureStatusNone) return cuda().launch_on(stream);
-    const detail::capture_position position = detail::position_of_capture(stream);
-    detail::check_cuda(
-        detail::continue_capture_after(stream, add_to(position.graph, position.after)),
-        "cudaStreamUpdateCaptureDependencies");
-  }
+  void launch(cudaStream_t stream);
 
   /// Adds the tasks, with the variables' present values, to the caller's graph, and gives a node
   /// that follows them all. The snapshot owns its operations and temporaries, gets no updates, and
   /// is not ordered against other launches.
-  cudaGraphNode_t add_to(cudaGraph_t target, std::span<const cudaGraphNode_t> after = {}) {
-    if (target == nullptr) detail::fail<usage_error>("add_to was given a null graph");
-    return detail::snapshot::add(cuda(), target, after);
-  }
+  cudaGraphNode_t add_to(cudaGraph_t target, std::span<const cudaGraphNode_t> after = {});
 
   /// Where `launch()` goes.
-  [[nodiscard]] cudaStream_t stream() const { return cuda().stream(); }
-  [[nodiscard]] int device() const { return cuda().device(); }
+  [[nodiscard]] cudaStream_t stream() const;
+  [[nodiscard]] int device() const;
 
   /// Both are null before the first update and in serial mode, and hold until the next update.
-  [[nodiscard]] cudaGraphExec_t native_exec() const {
-    return cuda().current() ? cuda().current()->exec() : nullptr;
-  }
+  [[nodiscard]] cudaGraphExec_t native_exec() const;
   /// It has the structure, but may lack the latest patches.
-  [[nodiscard]] cudaGraph_t native_graph() const {
-    return cuda().current() ? cuda().current()->graph() : nullptr;
-  }
+  [[nodiscard]] cudaGraph_t native_graph() const;
 
   /// With the option `device_launch`: a parameter that each `update` keeps current, for a task of
   /// another graph to read.
-  [[nodiscard]] var<device_graph> device_handle() const { return cuda().device_handle(); }
-
-private:
-  [[nodiscard]] detail::cuda_engine& cuda() const {
-    return static_cast<detail::cuda_engine&>(engine_of(*this));
-  }
+  [[nodiscard]] var<device_graph> device_handle() const;
 };
 
 /// Makes later work on `stream` follow every launch so far that uses the variables or tokens. It

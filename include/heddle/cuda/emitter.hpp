@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
 #include <heddle/cuda/node_table.hpp>
 
@@ -45,7 +44,7 @@ private:
 
   void follow_sinks(std::uint32_t scope) {
     const link places = plan_.places_in(scope);
-    std::vector<bool> followed(places.to - places.from);
+    flat_vector<bool> followed(places.to - places.from);
     for (std::uint32_t place = places.from; place < places.to; ++place) {
       for (const std::uint32_t before : plan_.predecessors[place])
         followed[before - places.from] = true;
@@ -63,7 +62,7 @@ private:
     for (std::uint32_t place = places.from; place < places.to; ++place) {
       const std::span<const std::uint32_t> before = plan_.predecessors[place];
       after_.clear();
-      if (before.empty()) after_.insert(after_.end(), outer.begin(), outer.end());
+      if (before.empty()) after_.append(outer);
       for (std::size_t at = before.size(); at-- > 0;) after_.push_back(exit_of(before[at]));
       emit_place(place);
       table_.first_node.push_back(narrow_index(table_.nodes.size()));
@@ -125,7 +124,7 @@ private:
   }
 
   void append_frame(const node_params& params) {
-    graph_node& node = table_.nodes.emplace_back();
+    graph_node& node = table_.nodes.push_back({});
     continue_after(node.handle = add_node(graph_, after_, params));
   }
 
@@ -137,7 +136,7 @@ private:
   }
 
   void append(operation& op, bool task_on) {
-    graph_node& node = table_.nodes.emplace_back();
+    graph_node& node = table_.nodes.push_back({});
     node.form = table_.lower.form_for(op, in_body_);
     node.on = task_on && op.count != 0;
     if (node.form > node_form::host || frozen_) {
@@ -153,7 +152,7 @@ private:
 
   graph_node& add_setter(std::uint32_t task, operation* condition, const condition_setter& setter) {
     table_.setters.push_back(setter);
-    graph_node& node = table_.nodes.emplace_back();
+    graph_node& node = table_.nodes.push_back({});
     node.setter = narrow_index(table_.setters.size() - 1);
     node.form = node_form::kernel;
     node.role = node_role::setter;
@@ -176,7 +175,7 @@ private:
     params.conditional.handle = handle;
     params.conditional.type = type;
     params.conditional.size = narrow_index(scopes.size());
-    graph_node& node = table_.nodes.emplace_back();
+    graph_node& node = table_.nodes.push_back({});
     check_cuda(add_generic_node(&node.handle, graph_, after_, &params),
                "adding a conditional node");
     continue_after(node.handle);
@@ -229,8 +228,8 @@ private:
   const declarations& declared_;
   const schedule& plan_;
   const bool frozen_;
-  std::vector<cudaGraph_t> bodies_;  // by region; null for a group
-  std::vector<cudaGraphNode_t> after_;
+  flat_vector<cudaGraph_t> bodies_;  // by region; null for a group
+  flat_vector<cudaGraphNode_t> after_;
   node_params idle_;
   cudaGraph_t graph_ = nullptr;
   bool in_body_ = false;

@@ -7,23 +7,16 @@
 #include <memory>
 #include <optional>
 #include <span>
-#include <vector>
 
 #include <heddle/core/engine.hpp>
 #include <heddle/core/var.hpp>
+#include <heddle/cuda/backend.hpp>
 #include <heddle/cuda/event_timeline.hpp>
 #include <heddle/cuda/instance_cache.hpp>
 #include <heddle/cuda/rules.hpp>
 #include <heddle/cuda/stream_issuer.hpp>
 
-namespace heddle {
-
-/// What a kernel passes to `cudaGraphLaunch`. See `cuda_executable::device_handle`.
-struct device_graph {
-  cudaGraphExec_t exec = nullptr;
-};
-
-namespace detail {
+namespace heddle::detail {
 
 /// What a CUDA executable and its snapshots share: they record operations for one device.
 class cuda_recorder : public engine {
@@ -35,6 +28,7 @@ public:
     return capture_stream_.get();
   }
 
+  [[nodiscard]] const own_kernels& kernels() const noexcept { return lower_.kernels(); }
   [[nodiscard]] int device() const noexcept { return lower_.facts().device; }
 
   /// Destroys the snapshots whose graphs are gone. CUDA says so where CUDA may not be called.
@@ -47,9 +41,10 @@ public:
 
 protected:
   cuda_recorder(std::shared_ptr<const program> source, const backend_table& its_table,
-                const executable_options& given, std::shared_ptr<timeline> its_line)
+                const executable_options& given, const own_kernels& kernels,
+                std::shared_ptr<timeline> its_line)
       : engine{std::move(source), its_table, given, std::move(its_line)},
-        lower_{*this, &run_host_node} {}
+        lower_{*this, kernels, &run_host_node} {}
 
   void vet(std::uint32_t task, const operation* chain) final {
     cuda_rules{lower_, task}.check(chain);
@@ -91,9 +86,9 @@ private:
 class cuda_engine final : public cuda_recorder {
 public:
   HEDDLE_COLD cuda_engine(std::shared_ptr<const program> source, const backend_table& its_table,
-                          const executable_options& given)
-      : cuda_recorder{std::move(source), its_table, checked(given),
-                      std::make_shared<event_timeline>()},
+                          const executable_options& given, const own_kernels& kernels)
+      : cuda_recorder{std::move(source), its_table, checked(given), kernels,
+                      std::shared_ptr<timeline>{static_cast<timeline*>(new event_timeline)}},
         // A blocking stream, so that launches follow a plain cudaMemcpy or cudaMemset.
         stream_{make_stream(cudaStreamDefault)},
         instances_{lower_,
@@ -102,7 +97,7 @@ public:
     release_finished();
     events().prepare();
     if (given.profile) lower_.make_timers();
-    if (given.device_launch) handle_.emplace(declared().name);
+    if (given.device_launch) handle_ = box{new var<device_graph>{declared().name}};
   }
 
   cuda_engine(const cuda_engine&) = delete;
@@ -147,13 +142,13 @@ public:
     if (const std::exception_ptr failure = line()->take_failure()) std::rethrow_exception(failure);
   }
 
-  [[nodiscard]] HEDDLE_COLD std::vector<node_time> times() override {
+  [[nodiscard]] HEDDLE_COLD flat_vector<node_time> times() override {
     const auto seconds = [](cudaEvent_t from, cudaEvent_t to) {
       float milliseconds = 0;
       check_cuda(cudaEventElapsedTime(&milliseconds, from, to), "cudaEventElapsedTime");
       return static_cast<double>(milliseconds) * 1e-3;
     };
-    std::vector<node_time> found(plan().size());
+    flat_vector<node_time> found(plan().size());
     for (std::uint32_t place = 0; place < found.size(); ++place) {
       if (!lower_.is_timed(place) || !is_on(plan().node_at[place])) continue;
       found[place] = {seconds(lower_.origin(), lower_.start_of(place)),
@@ -241,12 +236,11 @@ private:
   owned<cudaStream_t> stream_;
   instance_cache instances_;
   stream_issuer issuer_;
-  std::optional<var<device_graph>> handle_;
+  box<var<device_graph>> handle_;
   bool handed_out_ = false;
   cudaStream_t upload_stream_ = nullptr;
   cudaStream_t last_stream_ = nullptr;
   cudaGraphExec_t last_exec_ = nullptr;
 };
 
-}  // namespace detail
-}  // namespace heddle
+}  // namespace heddle::detail

@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include <heddle/cuda/emitter.hpp>
 
@@ -59,7 +58,7 @@ public:
 
   /// Lists and counts the edits that would bring this up to date. Gives `unreachable` if there are
   /// more than `limit`, or if no edits can.
-  HEDDLE_NOINLINE std::size_t compare(std::vector<node_edit>& edits, std::size_t limit) const {
+  HEDDLE_NOINLINE std::size_t compare(flat_vector<node_edit>& edits, std::size_t limit) const {
     edits.clear();
     for (const std::uint32_t place : stale_) {
       if (!compare_place(place, edits) || edits.size() > limit) return unreachable;
@@ -135,7 +134,7 @@ private:
            (form == node_form::fill || (form == node_form::copy && in_body));
   }
 
-  bool compare_place(std::uint32_t place, std::vector<node_edit>& edits) const {
+  bool compare_place(std::uint32_t place, flat_vector<node_edit>& edits) const {
     const std::uint32_t task = source_.plan().node_at[place];
     const bool task_on = source_.is_on(task);
     const bool in_body = place >= source_.plan().places_in(0).to;
@@ -197,8 +196,8 @@ private:
   node_table table_;
   owned<cudaGraph_t> graph_;
   owned<cudaGraphExec_t> exec_;
-  std::vector<std::uint8_t> is_stale_;  // by place
-  std::vector<std::uint32_t> stale_;
+  flat_vector<std::uint8_t> is_stale_;  // by place
+  flat_vector<std::uint32_t> stale_;
 };
 
 }  // namespace heddle::detail

@@ -5,7 +5,6 @@
 #include <memory>
 #include <span>
 #include <utility>
-#include <vector>
 
 #include <heddle/cuda/instance.hpp>
 
@@ -34,8 +33,7 @@ public:
         lower_.source().has_been_updated() ? "the last update failed" : "this is the first update";
     if (count_ != 0) reason = reuse(report);
     if (reason != nullptr) {
-      auto made = std::make_unique<instance>(lower_, upload_stream);
-      kept_[count_] = std::move(made);
+      kept_[count_] = box<instance>{new instance{lower_, upload_stream}};
       bring_to_front(count_++);
       report = {update_step::instantiate, report.tasks, kept_[0]->node_count(), reason};
     }
@@ -56,7 +54,7 @@ private:
 
   void drop(std::size_t at) noexcept {
     for (--count_; at != count_; ++at) kept_[at].swap(kept_[at + 1]);
-    kept_[at].reset();
+    kept_[at] = {};
   }
 
   struct candidate {
@@ -115,13 +113,13 @@ private:
 
   lowering& lower_;
   std::size_t limit_;
-  std::unique_ptr<instance> kept_[capacity];  // the latest first
+  box<instance> kept_[capacity];  // the latest first
   std::size_t count_ = 0;
   std::uint64_t clock_ = 0;
   bool ready_ = false;
   bool came_back_before_ = false;
-  std::vector<node_edit> edits_;
-  std::vector<node_edit> trial_;
+  flat_vector<node_edit> edits_;
+  flat_vector<node_edit> trial_;
 };
 
 }  // namespace heddle::detail

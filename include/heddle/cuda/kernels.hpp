@@ -136,4 +136,11 @@ __global__ void condition_kernel(condition_setter setter) {
   cudaGraphSetConditional(setter.handle, result);
 }
 
+struct own_kernels {
+  const void* idle;
+  const void* fill;
+  const void* copy;
+  const void* condition;
+};
+
 }  // namespace heddle::detail

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
 #include <heddle/core/engine.hpp>
 #include <heddle/cuda/kernels.hpp>
@@ -12,10 +11,14 @@ namespace heddle::detail {
 /// Turns one executable's operations into node parameters.
 class lowering {
 public:
-  lowering(engine& source, cudaHostFn_t host_entry)
-      : source_{source}, facts_{device_facts::of_current()}, host_entry_{host_entry} {}
+  lowering(engine& source, const own_kernels& kernels, cudaHostFn_t host_entry)
+      : source_{source},
+        kernels_{kernels},
+        facts_{device_facts::of_current()},
+        host_entry_{host_entry} {}
 
   [[nodiscard]] engine& source() const noexcept { return source_; }
+  [[nodiscard]] const own_kernels& kernels() const noexcept { return kernels_; }
   [[nodiscard]] const device_facts& facts() const noexcept { return facts_; }
 
   /// The node that an operation is by nature.
@@ -61,13 +64,11 @@ public:
       out.from = op.as<copy_payload>().from;
       out.bytes = op.count;
     } else if (kind == operation_kind::fill) {
-      out.set_kernel(HEDDLE_KERNEL_ADDRESS(&fill_kernel<>),
-                     blocks_for(op.count, facts_.most_blocks), block_threads, op.payload(),
-                     &op.count);
+      out.set_kernel(kernels_.fill, blocks_for(op.count, facts_.most_blocks), block_threads,
+                     op.payload(), &op.count);
     } else {
-      out.set_kernel(HEDDLE_KERNEL_ADDRESS(&copy_kernel<>),
-                     blocks_for(op.count / 16 + 1, facts_.most_blocks), block_threads, op.payload(),
-                     &op.count);
+      out.set_kernel(kernels_.copy, blocks_for(op.count / 16 + 1, facts_.most_blocks),
+                     block_threads, op.payload(), &op.count);
     }
   }
 
@@ -75,7 +76,7 @@ public:
   HEDDLE_NOINLINE void describe_idle(node_form form, node_params& out) {
     out.form = form;
     if (form == node_form::kernel) {
-      out.set_kernel(HEDDLE_KERNEL_ADDRESS(&idle_kernel<>), 1, 1);
+      out.set_kernel(kernels_.idle, 1, 1);
     } else if (form == node_form::host) {
       out.host = {[](void*) {}, nullptr};
     } else if (form == node_form::copy) {
@@ -107,11 +108,12 @@ public:
 
 private:
   engine& source_;
+  own_kernels kernels_;
   device_facts facts_;
   cudaHostFn_t host_entry_;
   bool fills_as_kernels_ = false;
   allocation spare_;
-  std::vector<owned<cudaEvent_t>> timers_;
+  flat_vector<owned<cudaEvent_t>> timers_;
 };
 
 }  // namespace heddle::detail

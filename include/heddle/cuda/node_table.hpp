@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <vector>
 
 #include <heddle/cuda/lowering.hpp>
 
@@ -51,7 +50,7 @@ public:
     if (node.role == node_role::setter) {
       condition_setter& setter = setters[node.setter];
       setter.condition = node.held ? node.held->as<condition_payload>() : condition_payload{};
-      out.set_kernel(HEDDLE_KERNEL_ADDRESS(&condition_kernel<>), 1, 1, &setter);
+      out.set_kernel(lower.kernels().condition, 1, 1, &setter);
     } else if (node.held != nullptr) {
       lower.describe(*node.held, node.form, out);
     } else {
@@ -70,9 +69,9 @@ public:
   }
 
   lowering& lower;
-  std::vector<graph_node> nodes;
-  std::vector<std::uint32_t> first_node{0};
-  std::vector<condition_setter> setters;
+  flat_vector<graph_node> nodes;
+  flat_vector<std::uint32_t> first_node{0};
+  flat_vector<condition_setter> setters;
 };
 
 }  // namespace heddle::detail

@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <vector>
 
 #include <heddle/cuda/lowering.hpp>
 
@@ -56,9 +55,9 @@ private:
   HEDDLE_COLD void check_captured(const operation& op) const {
     node_params params;
     device_of(op).describe(op, facts_, params);
-    std::vector<cudaGraph_t> graphs;
+    flat_vector<cudaGraph_t> graphs;
     if (params.child != nullptr) graphs.push_back(params.child);
-    std::vector<cudaGraphNode_t> nodes;
+    flat_vector<cudaGraphNode_t> nodes;
     while (!graphs.empty()) {
       const cudaGraph_t graph = graphs.back();
       graphs.pop_back();
@@ -69,7 +68,7 @@ private:
       check_cuda(cudaGraphGetNodes(graph, nodes.data(), &count), "cudaGraphGetNodes");
       for (const cudaGraphNode_t node : nodes) {
         if (check_captured_node(node) != cudaGraphNodeTypeGraph) continue;
-        check_cuda(cudaGraphChildGraphNodeGetGraph(node, &graphs.emplace_back()),
+        check_cuda(cudaGraphChildGraphNodeGetGraph(node, &graphs.push_back({})),
                    "cudaGraphChildGraphNodeGetGraph");
       }
     }

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <memory>
 #include <span>
-#include <vector>
 
 #include <heddle/cuda/engine.hpp>
 
@@ -16,11 +15,12 @@ public:
   /// Gives the node that ends it.
   HEDDLE_COLD static cudaGraphNode_t add(cuda_engine& original, cudaGraph_t graph,
                                          node_span after) {
-    const std::vector<cudaGraphNode_t> dependencies(after.begin(), after.end());
+    flat_vector<cudaGraphNode_t> dependencies;
+    dependencies.append(after);
     const relaxed_capture_scope relaxed;
     const device_scope on_device{original.device()};
     release_finished();
-    auto made = std::make_unique<snapshot>(original);
+    box<snapshot> made{new snapshot{original}};
     snapshot& self = *made;
     self.record_due();
     self.bound().detach();
@@ -52,6 +52,7 @@ public:
       : cuda_recorder{original.built(),
                       original.table(),
                       {.share_temporaries = original.options().share_temporaries},
+                      original.kernels(),
                       original.line()} {
     copy_switches(original);
   }
@@ -70,7 +71,7 @@ private:
   // The caller's graph launches it, and it is never updated.
   void launch(caller /*after*/) override {}
   void run_alone(std::uint32_t /*task*/) override {}
-  std::vector<node_time> times() override { return {}; }
+  flat_vector<node_time> times() override { return {}; }
   void apply(std::span<const std::uint32_t> /*tasks*/, update_report& /*made*/) override {}
 };
 

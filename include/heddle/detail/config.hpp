@@ -17,6 +17,14 @@
 #define HEDDLE_HD
 #endif
 
+// Marks the definition of a public function that is declared apart. See
+// <heddle/implementation.hpp>.
+#if defined(HEDDLE_SEPARATE_COMPILATION)
+#define HEDDLE_ENTRY
+#else
+#define HEDDLE_ENTRY inline
+#endif
+
 #define HEDDLE_NOINLINE [[gnu::noinline]]
 
 // Error paths: kept out of line and compiled for size.

@@ -4,21 +4,20 @@
 #include <cstring>
 #include <memory>
 #include <span>
-#include <vector>
 
 #include <heddle/core/allocation.hpp>
 #include <heddle/core/engine.hpp>
-#include <heddle/core/executable.hpp>
+#include <heddle/core/graph.hpp>
 #include <heddle/cpu/job.hpp>
 
-namespace heddle {
-namespace detail {
+namespace heddle::detail {
 
 class cpu_engine final : public engine {
 public:
   cpu_engine(std::shared_ptr<const program> source, const backend_table& its_table,
              const executable_options& given)
-      : engine{std::move(source), its_table, given, std::make_shared<cpu_job>(threads_for(given))},
+      : engine{std::move(source), its_table, given,
+               std::shared_ptr<timeline>{static_cast<timeline*>(new cpu_job{threads_for(given)})}},
         ordered_{!given.order.empty()} {}
 
   cpu_engine(const cpu_engine&) = delete;
@@ -47,7 +46,7 @@ public:
     }
   }
 
-  [[nodiscard]] std::vector<node_time> times() override { return job().work().times(); }
+  [[nodiscard]] flat_vector<node_time> times() override { return job().work().times(); }
 
 private:
   static std::uint32_t threads_for(const executable_options& given) {
@@ -70,7 +69,7 @@ private:
   }
 
   void apply(std::span<const std::uint32_t> tasks, update_report& made) override {
-    if (!has_been_updated()) job().prepare(declared(), plan(), options(), ordered_);
+    if (!has_been_updated()) job().prepare(*this, ordered_);
     job().patch(*this, tasks);
     report_without_graph(tasks, made);
   }
@@ -78,8 +77,7 @@ private:
   bool ordered_;
 };
 
-inline std::unique_ptr<engine> make_cpu_engine(std::shared_ptr<const program> source,
-                                               const executable_options& options);
+inline engine* make_cpu_engine(const graph& source, const executable_options& options);
 
 inline constexpr backend_table cpu_table{
     .name = "cpu",
@@ -89,20 +87,8 @@ inline constexpr backend_table cpu_table{
     .deallocate = [](memory, void* data) noexcept { deallocate_host(data); },
     .copy = [](void* to, const void* from, std::size_t bytes) { std::memmove(to, from, bytes); }};
 
-inline std::unique_ptr<engine> make_cpu_engine(std::shared_ptr<const program> source,
-                                               const executable_options& options) {
-  return std::make_unique<cpu_engine>(std::move(source), cpu_table, options);
+inline engine* make_cpu_engine(const graph& source, const executable_options& options) {
+  return new cpu_engine{program_of(source), cpu_table, options};
 }
 
-}  // namespace detail
-
-[[nodiscard]] inline backend cpu_backend() noexcept { return backend{detail::cpu_table}; }
-
-/// Runs a graph on a pool of threads that all CPU executables share.
-class cpu_executable : public executable {
-public:
-  explicit cpu_executable(const graph& source, const executable_options& options = {})
-      : executable{source, cpu_backend(), options} {}
-};
-
-}  // namespace heddle
+}  // namespace heddle::detail

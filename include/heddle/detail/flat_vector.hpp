@@ -1,0 +1,187 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <initializer_list>
+#include <new>
+#include <span>
+#include <type_traits>
+#include <utility>
+
+#include <heddle/detail/config.hpp>
+
+namespace heddle::detail {
+
+/// The part of `flat_vector` that is the same for every element type.
+class flat_storage {
+public:
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
+  [[nodiscard]] std::size_t capacity() const noexcept { return capacity_; }
+  [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
+
+protected:
+  struct element_type {
+    std::size_t size;
+    std::size_t alignment;
+    void (*relocate)(void* to, void* from, std::size_t count) noexcept;  // null for plain bytes
+  };
+
+  void release(const element_type& type) noexcept {
+    if (type.alignment <= __STDCPP_DEFAULT_NEW_ALIGNMENT__) return ::operator delete(data_);
+    ::operator delete(data_, std::align_val_t{type.alignment});
+  }
+
+  HEDDLE_NOINLINE void reallocate(std::size_t capacity, const element_type& type) {
+    if (capacity > PTRDIFF_MAX / type.size) throw std::bad_array_new_length{};
+    const std::size_t bytes = capacity * type.size;
+    void* const fresh = type.alignment <= __STDCPP_DEFAULT_NEW_ALIGNMENT__
+                            ? ::operator new(bytes)
+                            : ::operator new(bytes, std::align_val_t{type.alignment});
+    if (type.relocate != nullptr) {
+      type.relocate(fresh, data_, size_);
+    } else if (size_ != 0) {
+      std::memcpy(fresh, data_, size_ * type.size);
+    }
+    release(type);
+    data_ = fresh;
+    capacity_ = capacity;
+  }
+
+  void make_room(std::size_t more, const element_type& type) {
+    if (capacity_ - size_ < more) reallocate(size_ + (more > size_ ? more : size_), type);
+  }
+
+  void swap_storage(flat_storage& other) noexcept {
+    const flat_storage mine = *this;
+    *this = other;
+    other = mine;
+  }
+
+  void* data_ = nullptr;
+  std::size_t size_ = 0;
+  std::size_t capacity_ = 0;
+};
+
+/// A growing array. Each `std::vector<T>` brings about a hundred functions into every file that
+/// includes heddle, which made up half of a client's compile time; this brings about ten.
+template <class T>
+class flat_vector : public flat_storage {
+public:
+  flat_vector() = default;
+
+  explicit flat_vector(std::size_t count) : flat_vector{} {
+    if (count != 0) reallocate(count, plain_type);
+    for (; size_ < count; ++size_) ::new (end()) T();
+  }
+
+  flat_vector(std::size_t count, const T& value) : flat_vector{} { resize(count, value); }
+  flat_vector(std::initializer_list<T> values) : flat_vector{} {
+    append({values.begin(), values.size()});
+  }
+  flat_vector(const flat_vector& other) : flat_vector{} { append(other); }
+  flat_vector(flat_vector&& other) noexcept { swap_storage(other); }
+
+  flat_vector& operator=(flat_vector&& other) noexcept {
+    flat_vector{std::move(other)}.swap(*this);
+    return *this;
+  }
+
+  flat_vector& operator=(const flat_vector& other) = delete;
+
+  ~flat_vector() {
+    clear();
+    release(plain_type);
+  }
+
+  [[nodiscard]] T* data() noexcept { return static_cast<T*>(data_); }
+  [[nodiscard]] const T* data() const noexcept { return static_cast<const T*>(data_); }
+  [[nodiscard]] T* begin() noexcept { return static_cast<T*>(data_); }
+  [[nodiscard]] const T* begin() const noexcept { return static_cast<const T*>(data_); }
+  [[nodiscard]] T* end() noexcept { return static_cast<T*>(data_) + size_; }
+  [[nodiscard]] const T* end() const noexcept { return static_cast<const T*>(data_) + size_; }
+  [[nodiscard]] T& operator[](std::size_t at) noexcept {
+    return static_cast<T*>(data_)[checked(at)];
+  }
+  [[nodiscard]] const T& operator[](std::size_t at) const noexcept {
+    return static_cast<const T*>(data_)[checked(at)];
+  }
+  [[nodiscard]] T& back() noexcept { return (*this)[size_ - 1]; }
+  [[nodiscard]] const T& back() const noexcept { return (*this)[size_ - 1]; }
+
+  void reserve(std::size_t count) {
+    if (count > capacity_) reallocate(count, moving_type());
+  }
+
+  /// Takes its argument by value, so that it may be an element of this list.
+  T& push_back(T value) {
+    if (size_ == capacity_) make_room(1, moving_type());
+    return *::new (static_cast<T*>(data_) + size_++) T(static_cast<T&&>(value));
+  }
+
+  void append(std::span<const T> values) {
+    make_room(values.size(), moving_type());
+    for (const T* at = values.data(); at != values.data() + values.size(); ++at, ++size_) {
+      ::new (end()) T(*at);
+    }
+  }
+
+  void pop_back() noexcept { truncate(size_ - 1); }
+  void clear() noexcept { truncate(0); }
+
+  void truncate(std::size_t count) noexcept {
+    if constexpr (!std::is_trivially_destructible_v<T>) {
+      while (size_ > count) static_cast<T*>(data_)[--size_].~T();
+    }
+    size_ = count;
+  }
+
+  void resize(std::size_t count, const T& value = T()) {
+    if (count <= size_) return truncate(count);
+    make_room(count - size_, moving_type());
+    for (T* at = end(); at != begin() + count; ++at) ::new (at) T(value);
+    size_ = count;
+  }
+
+  void assign(std::size_t count, const T& value) {
+    clear();
+    resize(count, value);
+  }
+
+  /// Removes `count` elements, from `first` on.
+  void erase(std::size_t first, std::size_t count) noexcept {
+    if (count == 0) return;
+    for (T* at = begin() + first; at + count != end(); ++at) *at = static_cast<T&&>(at[count]);
+    truncate(size_ - count);
+  }
+
+  void swap(flat_vector& other) noexcept { swap_storage(other); }
+
+private:
+  static constexpr element_type plain_type{sizeof(T), alignof(T), nullptr};
+
+  static constexpr element_type moving_type() noexcept {
+    if constexpr (std::is_trivially_copyable_v<T>) {
+      return plain_type;
+    } else {
+      return {sizeof(T), alignof(T), &relocate};
+    }
+  }
+
+  static void relocate(void* to, void* from, std::size_t count) noexcept {
+    for (std::size_t at = 0; at < count; ++at) {
+      T& old = static_cast<T*>(from)[at];
+      ::new (static_cast<T*>(to) + at) T(static_cast<T&&>(old));
+      old.~T();
+    }
+  }
+
+  [[nodiscard]] std::size_t checked(std::size_t at) const noexcept {
+#if defined(_GLIBCXX_ASSERTIONS)
+    if (at >= size_) __builtin_trap();
+#endif
+    return at;
+  }
+};
+
+}  // namespace heddle::detail

@@ -1,0 +1,10 @@
+#pragma once
+
+// With HEDDLE_SEPARATE_COMPILATION defined for a whole program, exactly one of its files includes
+// this, and the others compile faster. For the CUDA backend that file must be built by nvcc.
+
+#include <heddle/heddle.hpp>
+
+#if !defined(__CUDA_ARCH__)
+#include <heddle/definitions/all.hpp>
+#endif
