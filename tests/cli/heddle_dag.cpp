@@ -5,7 +5,7 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
-#include "../dot/shell.hpp"
+#include "support/shell.hpp"
 
 namespace {
 

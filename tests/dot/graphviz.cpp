@@ -2,8 +2,8 @@
 
 #include <heddle/dag/reduction.hpp>
 
-#include "shell.hpp"
 #include "support.hpp"
+#include "support/shell.hpp"
 
 namespace dag_test {
 namespace {

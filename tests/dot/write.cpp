@@ -1,8 +1,8 @@
 #include <heddle/dot/highlight.hpp>
 #include <heddle/dot/write.hpp>
 
-#include "shell.hpp"
 #include "support.hpp"
+#include "support/shell.hpp"
 
 namespace dag_test {
 namespace {

@@ -242,6 +242,7 @@ private:
                           .size_slot = 0,
                           .count = count,
                           .element_size = sizeof(T),
+                          .is_integer = std::is_integral_v<T> || std::is_enum_v<T>,
                           .read_size = read_size,
                           .make_view = [](void* room, void* data, std::size_t elements) {
                             ::new (room) std::span<T>{static_cast<T*>(data), elements};

@@ -93,6 +93,7 @@ struct temporary_record {
   std::uint32_t size_slot;  // `no_index` if the size is `count`
   std::size_t count;
   std::size_t element_size;
+  bool is_integer;
   std::size_t (*read_size)(const void* parameter);
   void (*make_view)(void* room, void* data, std::size_t count);
 };

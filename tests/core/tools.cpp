@@ -1,0 +1,63 @@
+#include <heddle/analysis.hpp>
+#include <heddle/dot.hpp>
+
+#include <chrono>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "support/shell.hpp"
+#include "support/tool_cases.hpp"
+
+using namespace support;
+
+TEST_CASE("the checking mode finds false declarations on the CPU") {
+  check_finds_false_declarations(heddle::cpu_backend());
+}
+
+TEST_CASE("a CPU profile times each task") {
+  profile_times_each_task(heddle::cpu_backend(), false);
+  profile_times_each_task(heddle::cpu_backend(), true);
+}
+
+TEST_CASE("a profile becomes a trace, a picture and saved priorities") {
+  const std::string odd_name = "\"slow\"\\\n\x01\xff é";
+  heddle::builder b;
+  b.task("nothing");
+  const auto slow =
+      b.host(odd_name, [] { std::this_thread::sleep_for(std::chrono::milliseconds{2}); });
+  const heddle::graph g = b.build();
+  heddle::cpu_executable step{g, {.profile = true}};
+  step.run();
+  const heddle::profile measured = heddle::profile_of(step);
+
+  const heddle::dag costs = heddle::measured_costs(measured);
+  CHECK(costs.cost(slow) >= 2000);
+  const heddle::dot_cache loaded =
+      heddle::load_dot_cache(heddle::to_dot_cache(costs), g.structure());
+  CHECK_FALSE(loaded.stale());
+  CHECK(slow == heddle::order(loaded.graph, heddle::order_by::critical_path).front());
+
+  const heddle::dag drawn = heddle::parse_dot(heddle::to_dot(measured));
+  CHECK(heddle::find_attribute(drawn.attributes(heddle::node_id{slow}), "penwidth") != nullptr);
+
+  const std::string trace = heddle::to_chrome_trace(measured);
+  CHECK_THAT(trace, ContainsSubstring(R"("name":"\"slow\"\\\u000a\u0001\\xff é")"));
+  const shell::result parsed = shell::run(
+      R"(echo 'file(READ input.dot t)
+               string(JSON phase GET "${t}" traceEvents 1 ph)
+               message("${phase}")' > read.cmake && cmake -P read.cmake)",
+      trace);
+  CHECK(parsed.err == "X\n");
+}
+
+TEST_CASE("range hooks see each task's name") {
+  static std::vector<std::string> calls;
+  calls.clear();
+  heddle::builder b;
+  b.host("one", [] { calls.emplace_back("body"); });
+  const heddle::range_hooks hooks{[](const char* name) noexcept { calls.emplace_back(name); },
+                                  []() noexcept { calls.emplace_back("pop"); }};
+  heddle::cpu_executable{b.build(), {.ranges = hooks}}.run();
+  CHECK(calls == std::vector<std::string>{"one", "body", "pop"});
+}

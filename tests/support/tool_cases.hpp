@@ -1,0 +1,100 @@
+#pragma once
+
+#include <heddle/check.hpp>
+#include <heddle/profile.hpp>
+
+#include <string>
+#include <vector>
+
+#include "support/common.hpp"
+
+// The checking mode and profiles, on whichever backend is given.
+
+namespace support {
+
+inline void expect_finding(const heddle::builder& b, heddle::backend where,
+                           heddle::finding_kind kind, heddle::task_id task, const char* variable) {
+  const std::vector<heddle::finding> found = heddle::check(b.build(), where);
+  REQUIRE(found.size() == 1);
+  CHECK(found[0].kind == kind);
+  CHECK(found[0].task == task);
+  CHECK(found[0].variable == variable);
+  CHECK_THAT(found[0].message, ContainsSubstring("\"liar\"") && ContainsSubstring(variable));
+}
+
+inline void check_finds_false_declarations(heddle::backend where) {
+  using enum heddle::finding_kind;
+  int_array x{"x", 4, where};
+  int_array y{"y", 4, where};
+  const ints raw_x = x.memory.view();
+  heddle::builder b;
+  const auto scratch = b.temporary<int>("scratch", 4);
+  b.task("start", x.view.write(), fill_ones);
+
+  SECTION("an honest graph has none, and its memory is put back") {
+    b.task("half", scratch.slice(0, 2).write(), fill_ones);
+    b.task("use half", scratch.slice(0, 2).read(), y.view.slice(1, 2).write(), successor);
+    b.if_then("if", x.view.slice(0, 1).read(), [&](heddle::builder& body) {
+      body.task("zeroes", x.view.read(), scratch.read_write(), successor);
+    });
+    CHECK(heddle::check(b.build(), where).empty());
+    CHECK(x.values() == std::vector{0, 0, 0, 0});
+  }
+  SECTION("a write through a read access") {
+    const auto liar = b.task("liar", x.view.read(),
+                             [raw_x](heddle::recorder& r, const_ints) { increment(r, raw_x); });
+    expect_finding(b, where, write_to_read_only, liar, "x");
+  }
+  SECTION("a write past a slice, inside a body") {
+    heddle::task_id liar;
+    b.if_then("if", x.view.slice(0, 1).read(), [&](heddle::builder& body) {
+      liar = body.task("liar", y.view.slice(0, 2).read_write(),
+                       [](heddle::recorder& r, ints to) { increment(r, {to.data(), 3}); });
+    });
+    expect_finding(b, where, undeclared_write, liar, "y");
+  }
+  SECTION("a declared read of an unwritten temporary") {
+    expect_finding(b, where, read_before_write, b.task("liar", scratch.read()), "scratch");
+  }
+  SECTION("a write access that reads") {
+    expect_finding(b, where, read_before_write, b.task("liar", scratch.write(), increment),
+                   "scratch");
+  }
+  SECTION("a read of what a writer left out") {
+    b.task("lazy", scratch.write(), [](heddle::recorder& r, ints to) { r.fill(to.first(3), 0); });
+    const auto liar = b.task("liar", scratch.read(), y.view.write(), successor);
+    expect_finding(b, where, read_before_write, liar, "scratch");
+  }
+  SECTION("an undeclared read") {
+    const auto liar = b.task("liar", y.view.write(),
+                             [raw_x](heddle::recorder& r, ints to) { successor(r, raw_x, to); });
+    expect_finding(b, where, depends_on_order, liar, "y");
+  }
+}
+
+inline void profile_times_each_task(heddle::backend where, bool serial) {
+  const int_array x{"x", 64, where};
+  const int_array flag{"flag", 1, where};
+  heddle::builder b;
+  const auto first = b.task("first", flag.view.write(), fill_ones);
+  const auto off = b.task("off", x.view.write(), fill_ones);
+  const auto loop = b.while_loop(
+      "loop", flag.view.read(),
+      [&](heddle::builder& body) { body.task("pass", x.view.read_write(), increment); },
+      {.max_iterations = 3});
+  heddle::executable step{b.build(), where, {.serial = serial, .profile = true}};
+  CHECK_THROWS_AS(heddle::profile_of(step), heddle::usage_error);
+  step.enable(off, false);
+  step.launch();
+  step.launch();
+  const heddle::profile measured = heddle::profile_of(step);
+  CHECK(x.first() == 6);
+  REQUIRE(measured.tasks.size() == (where.is_cuda() ? 2 : 3));
+  CHECK(measured.tasks[0].task == first);
+  CHECK(measured.tasks[1].task == loop);
+  CHECK(measured.tasks[1].duration > 0);
+  CHECK(measured.tasks[1].start >= measured.tasks[0].start);
+  CHECK(measured.tasks.back().runs == (where.is_cuda() ? 1 : 3));
+}
+
+}  // namespace support
