@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -52,7 +51,7 @@ public:
   [[nodiscard]] const dag& structure() const;
 
   /// One entry for each `builder::fuse` request, in order.
-  [[nodiscard]] std::span<const fusion> fusions() const noexcept;
+  [[nodiscard]] const std::vector<fusion>& fusions() const noexcept;
 
   /// The variable of that name. Throws if there are several, or if it is no `var<T>`.
   template <class T>

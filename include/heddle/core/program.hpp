@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include <heddle/core/cycle_report.hpp>
 #include <heddle/core/declarations.hpp>
@@ -47,7 +48,7 @@ struct program {
   flat_vector<std::uint8_t> written;  // by slot
   schedule plan;
   schedule before_fusion;
-  flat_vector<fusion> fusions;
+  std::vector<fusion> fusions;
   flat_vector<flat_vector<std::uint32_t>> fusion_orders;
   flat_vector<std::uint32_t> fusion_by_task;
   lazy_value<dag> structure;

@@ -187,10 +187,10 @@ private:
 
   /// Works until `until` is reached, or there has been nothing to do for a while.
   HEDDLE_NOINLINE void sit(std::uint32_t seat, launch_number until) noexcept {
-    const presence inside{*this};
     if (until != forever) try_start(seat, until);
     while (!known_reached(until) && (has_work() || await_work(seat, until))) {
       if (startable_.load()) try_start(seat, until);
+      const presence inside{*this};
       if (!known_reached(until)) work_->step(seat, until);
     }
     seats_[seat].store(false);
@@ -242,6 +242,7 @@ private:
       lock.lock();
     }
     lock.unlock();
+    const presence inside{*this};
     safe ? work_->start(seat) : launch_finished();
   }
 

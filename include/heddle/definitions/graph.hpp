@@ -27,7 +27,9 @@ HEDDLE_ENTRY bool graph::precedes(task_id first, task_id second) const {
 
 HEDDLE_ENTRY const dag& graph::structure() const { return detail::structure_of(*program_); }
 
-HEDDLE_ENTRY std::span<const fusion> graph::fusions() const noexcept { return program_->fusions; }
+HEDDLE_ENTRY const std::vector<fusion>& graph::fusions() const noexcept {
+  return program_->fusions;
+}
 
 HEDDLE_ENTRY std::shared_ptr<detail::var_state> graph::find_state(
     std::string_view var_name, const detail::value_type& type) const {
