@@ -36,6 +36,7 @@ public:
     }
     out_.set_attribute({"ranksep", "0.35"});
     out_.set_node_default({"shape", "box"});
+    out_.set_node_default({"height", "0.4"});
     out_.set_node_default({"style", "rounded,filled"});
     out_.set_node_default({"color", "#4a6785"});
     out_.set_node_default({"fillcolor", "#e3eefa"});
@@ -80,6 +81,7 @@ public:
       if (control.kind != task_kind::loop) continue;
       edge_options look{.kinds = edge_kind::control, .distance = 1};
       put(look.attributes, "label", " repeat");
+      put(look.attributes, "color", "#808080");
       put(look.attributes, "style", "dashed");
       put(look.attributes, "constraint", "false");
       out_.add_edge(placed(first_end + at), placed(control.task), std::move(look));
@@ -160,6 +162,8 @@ private:
         label += each.kind == edge_kind::control ? c : static_cast<char>(c - 'a' + 'A');
       }
     }
+    // Wide labels push the tasks apart, so several variables get a line of their own.
+    if (look.variables.size() > 1) label += " \n";
     constexpr std::size_t most_names = 4;
     for (std::size_t at = 0; at < look.variables.size() && at <= most_names; ++at) {
       append(label, "{}{}", at == 0 ? " " : ", ", at == most_names ? "..." : look.variables[at]);
@@ -171,7 +175,9 @@ private:
 
   subgraph_id add_cluster(subgraph group) {
     group.name = text("cluster_{}", out_.subgraphs().size() + 1);
-    put(group.attributes, "style", "rounded");
+    put(group.attributes, "style", "rounded,filled");
+    put(group.attributes, "fillcolor", "#4a67850d");  // translucent, so nesting shows
+    put(group.attributes, "fontcolor", "#4a6785");
     put(group.attributes, "color", "#9aa8b6");
     put(group.attributes, "labeljust", "l");
     return out_.add_subgraph(std::move(group));
