@@ -114,6 +114,7 @@ public:
   }
 
   /// Exchanges the values, as one step.
+  // NOLINTNEXTLINE(performance-noexcept-swap): it notes the launches in flight, which may allocate
   friend void swap(const var& left, const var& right) { left.exchange(right.state()); }
 
 private:
