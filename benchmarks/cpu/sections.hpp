@@ -1,0 +1,13 @@
+#pragma once
+
+namespace bench {
+
+void replay();
+void metg();
+void coarse();
+void memory();
+void for_each();
+void fusion();
+void derive();
+
+}  // namespace bench
