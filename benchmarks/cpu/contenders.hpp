@@ -51,9 +51,9 @@ inline launcher prepare_loop(workload& data, std::size_t /*threads*/) {
 }
 
 struct contender {
-  const char* name;
-  /// Null if this build lacks it.
-  launcher (*prepare)(workload&, std::size_t threads);
+  const char* name = "";
+  /// Null if it is absent.
+  launcher (*prepare)(workload&, std::size_t threads) = nullptr;
   bool is_peer = true;
 };
 

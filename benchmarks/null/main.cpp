@@ -55,7 +55,8 @@ struct pipeline {
 
 sampler emit_with_cudastf([[maybe_unused]] const pattern& graph) {
 #ifdef BENCH_HAS_CUDASTF
-  if (options().peers) {
+  // With a million variables a sample would take many seconds.
+  if (options().peers && graph.cell_count < 1'000'000) {
     return [&graph] {
       std::vector<std::uint64_t> cells(graph.cell_count);
       peer_graph made;

@@ -8,6 +8,7 @@
 #include <chrono>
 #include <cmath>
 #include <cstdio>
+#include <ctime>
 #include <stdexcept>
 #include <thread>
 
@@ -89,6 +90,15 @@ std::string three_digits(double value) {
   return fmt::format("{:.{}f}", value, value >= 99.95 ? 0 : (value >= 9.995 ? 1 : 2));
 }
 
+/// A contender's threads may spin for a while after its work, on cores that the next one needs.
+void wait_for_idle_threads() {
+  for (int attempt = 0; attempt < 50; ++attempt) {
+    const std::clock_t before = std::clock();
+    std::this_thread::sleep_for(std::chrono::milliseconds{5});
+    if (std::clock() - before < CLOCKS_PER_SEC / 2000) return;
+  }
+}
+
 bool judged(maybe value) { return value && options().timed && !options().quick; }
 
 }  // namespace
@@ -137,8 +147,8 @@ double time_of(const std::function<void()>& work) {
 }
 
 sampler batched(std::function<void()> work, std::function<void()> finish) {
-  constexpr double sample_seconds = 0.02;
-  constexpr double longest_warm_up = 0.5;
+  constexpr double sample_seconds = 0.01;
+  constexpr double longest_warm_up = 0.2;
   constexpr std::size_t warm_calls = 15;
   const auto mean_of = [work = std::move(work), finish = std::move(finish)](std::size_t calls) {
     const double seconds = time_of([&] {
@@ -168,8 +178,7 @@ std::vector<result> interleave(const std::vector<sampler>& contenders, std::size
     for (std::size_t turn = 0; turn < contenders.size(); ++turn) {
       const std::size_t at = (round + turn) % contenders.size();
       if (!contenders[at]) continue;
-      // Lets the last contender's threads stop spinning.
-      if (!options().quick) std::this_thread::sleep_for(std::chrono::milliseconds{5});
+      if (!options().quick) wait_for_idle_threads();
       samples[at].push_back(contenders[at]());
     }
   }

@@ -45,8 +45,10 @@ void report_footprint(const char* title) {
     const double variable = growth(&Subject::make_variables, graph.cell_count);
     const double built = growth(&Subject::make_graph, graph.tasks.size());
     const double executable = growth(&Subject::make_executable, graph.tasks.size());
-    out.add({label, show_number(variable, ""), show_number(built, ""), show_number(executable, ""),
-             show_number(built + executable, ""), at_most(built + executable, target)});
+    // The allocator's caches hide the few variables of a chain.
+    out.add({label, graph.width == 1 ? "-" : show_number(variable, ""), show_number(built, ""),
+             show_number(executable, ""), show_number(built + executable, ""),
+             at_most(built + executable, target)});
   });
   out.print();
 }
