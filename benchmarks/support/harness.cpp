@@ -28,8 +28,8 @@ constexpr std::string_view usage = R"(usage: {} [OPTION...] [SECTION...]
 
 std::size_t positive_number(std::string_view text) {
   std::size_t value = 0;
-  const char* const end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, value).ptr != end || value == 0) {
+  const auto parsed = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (parsed.ptr != text.data() + text.size() || value == 0) {
     throw std::invalid_argument{fmt::format("'{}' is not a positive number", text)};
   }
   return value;
