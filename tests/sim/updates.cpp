@@ -64,6 +64,16 @@ const char* change_problem(const exec& e, const slot& s, const operation& after)
   }
 }
 
+// The driver looks up the memory of these nodes, even of disabled ones.
+void check_memory(const operation& op) {
+  if (op.type == cudaGraphNodeTypeMemcpy) {
+    still_valid(op.copy.to, op.copy.bytes, "an updating graph's copy");
+    still_valid(op.copy.from, op.copy.bytes, "an updating graph's copy");
+  } else if (op.type == cudaGraphNodeTypeMemset) {
+    still_valid(op.fill.to, 1, "an updating graph's memset");
+  }
+}
+
 // With a launch queued, the change travels with the next launch or upload instead.
 void commit_setting(exec& e, std::size_t index, slot_setting setting) {
   slot& s = e.slots[index];
@@ -132,6 +142,7 @@ private:
     if (s.type != n.op->type) {
       reject(cudaGraphExecUpdateErrorNodeTypeChanged, n.handle, "a node's type differs");
     }
+    check_memory(*n.op);
     if (const char* problem = change_problem(*exec_, s, *n.op)) {
       reject(cudaGraphExecUpdateErrorParametersChanged, n.handle, problem);
     }

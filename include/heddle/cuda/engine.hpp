@@ -72,11 +72,13 @@ private:
     std::memcpy(&origin, op.payload(), sizeof origin);
     auto& self = static_cast<cuda_recorder&>(*static_cast<recording_host*>(origin.engine));
     const timeline::presence inside{*self.line()};
+    in_host_node() = true;
     try {
       op.type->run(op, 0, 1);
     } catch (...) {
       note_task_failure(*self.line(), self.declared(), origin.task);
     }
+    in_host_node() = false;
   }
 
   owned<cudaStream_t> capture_stream_;
@@ -115,8 +117,7 @@ public:
   void update() override {
     const turn mine{*this};
     const device_scope on_device{device()};
-    upload_stream_ = stream();
-    bring_up_to_date();
+    update_on(stream());
   }
 
   void launch(caller /*after*/) override { launch_on(stream()); }
@@ -124,8 +125,7 @@ public:
   HEDDLE_NOINLINE void launch_on(cudaStream_t target) {
     const turn mine{*this};
     const device_scope on_device{device()};
-    upload_stream_ = target;
-    bring_up_to_date();
+    update_on(target);
     issue([&](launch_number number, std::span<const launch_ref> follows) {
       submit(number, follows, target);
     });
@@ -157,6 +157,9 @@ public:
     return found;
   }
 
+  /// Keeps other threads from changing the executable.
+  [[nodiscard]] turn take_turn() { return turn{*this}; }
+
   [[nodiscard]] cudaStream_t stream() const noexcept { return stream_.get(); }
   [[nodiscard]] const instance* current() const noexcept { return instances_.current(); }
 
@@ -180,11 +183,23 @@ private:
     return static_cast<event_timeline&>(*line());
   }
 
+  void update_on(cudaStream_t target) {
+    upload_stream_ = target;
+    try {
+      bring_up_to_date();
+    } catch (...) {
+      withdraw_handle();  // its graph may use temporaries that are about to be freed
+      throw;
+    }
+  }
+
   void apply(std::span<const std::uint32_t> tasks, update_report& made) override {
     if (options().serial) return report_without_graph(tasks, made);
     if (tasks.empty() && current() != nullptr && (!handle_ || handed_out_)) return;
     withdraw_handle();
     instances_.update(tasks, upload_stream_, made);
+    // A new executable graph may have the address of one that is gone.
+    if (made.step == update_step::instantiate) last_exec_ = nullptr;
     if (!handle_) return;
     // A kernel may launch it from any stream as soon as this returns.
     current()->upload(upload_stream_);

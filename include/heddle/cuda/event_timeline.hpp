@@ -72,6 +72,7 @@ private:
   }
 
   sighting covering(launch_number launch) {
+    refuse_in_host_node();
     std::unique_lock lock{mutex_};
     published_.wait(lock, [&] { return markers_[latest_].launch >= launch; });
     return earliest_from(launch);
@@ -84,6 +85,8 @@ private:
   }
 
   bool poll(launch_number launch) override {
+    if (runs_here()) return false;
+    refuse_in_host_node();
     const std::lock_guard lock{mutex_};
     const sighting seen = earliest_from(launch);
     if (seen.launch < launch) return false;

@@ -66,8 +66,9 @@ public:
     return edits.size();
   }
 
-  /// Takes step 2 or 3. After false, which means that CUDA refused both, it may only be destroyed.
-  HEDDLE_NOINLINE bool update(std::span<const node_edit> edits, update_report& report) {
+  /// Takes step 2 or 3 and gives null, or gives the reason why not, and may then only be destroyed.
+  HEDDLE_NOINLINE const char* update(std::span<const node_edit> edits, update_report& report) {
+    constexpr const char* refused = "CUDA refused to update the executable graph";
     std::size_t setter_calls = 0;
     bool in_body = false;
     for (const node_edit& edit : edits) {
@@ -82,7 +83,7 @@ public:
     for (const std::uint32_t place : stale_) is_stale_[place] = 0;
     stale_.clear();
     report.nodes = edits.size();
-    if (edits.empty()) return true;
+    if (edits.empty()) return nullptr;
 
     const double share = source_.options().whole_update_share;
     report.step = update_step::whole_graph;
@@ -97,13 +98,16 @@ public:
       report.step = update_step::patch;
       report.reason = "operations changed";
     }
+    if (report.step == update_step::whole_graph && names_freed_memory()) {
+      return "a disabled copy or fill names memory that has been freed";
+    }
     if (report.step == update_step::whole_graph && !update_whole()) {
       for (const node_edit& edit : edits) {
         if (table_.nodes[edit.node].form == node_form::fill) table_.lower.make_fills_kernels();
       }
-      return false;
+      return refused;
     }
-    return flip_switches(edits);
+    return flip_switches(edits) ? nullptr : refused;
   }
 
   std::uint64_t last_used = 0;
@@ -169,6 +173,29 @@ private:
       if (!succeeded(set_in_exec(exec(), node.handle, params))) return false;
     }
     return true;
+  }
+
+  /// A disabled node keeps its last parameters. CUDA looks up the memory of copies and fills, so a
+  /// whole-graph update must not see one that has outlived its memory.
+  [[nodiscard]] bool names_freed_memory() const {
+    for (std::uint32_t place = 0; place < is_stale_.size(); ++place) {
+      const operation* const chain = source_.operations_of(source_.plan().node_at[place]);
+      for (std::uint32_t at = table_.first_node[place]; at < table_.first_node[place + 1]; ++at) {
+        const graph_node& node = table_.nodes[at];
+        if (!node.on && node.held != nullptr && is_orphan(node, chain)) return true;
+      }
+    }
+    return false;
+  }
+
+  [[nodiscard]] static bool is_orphan(const graph_node& node, const operation* chain) {
+    if (node.form != node_form::copy && node.form != node_form::fill) return false;
+    for (; chain != nullptr; chain = chain->next) {
+      if (same_operation(*chain, *node.held)) return false;
+    }
+    if (node.form == node_form::fill) return is_unregistered(node.held->as<fill_payload>().data);
+    const auto& copy = node.held->as<copy_payload>();
+    return is_unregistered(copy.to) || is_unregistered(copy.from);
   }
 
   /// The source graph first gets every patch so far, or the update would undo them.

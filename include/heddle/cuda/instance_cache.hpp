@@ -99,16 +99,15 @@ private:
     }
     bring_to_front(best.index);
     if (best.index != 0) report.reason = "a kept executable graph already has these values";
-    bool updated = false;
+    const char* obstacle = nullptr;
     try {
-      updated = kept_[0]->update(edits_, report);
+      obstacle = kept_[0]->update(edits_, report);
     } catch (...) {
       drop(0);
       throw;
     }
-    if (updated) return nullptr;
-    drop(0);
-    return "CUDA refused to update the executable graph";
+    if (obstacle != nullptr) drop(0);
+    return obstacle;
   }
 
   lowering& lower_;

@@ -17,6 +17,7 @@ inline void deallocate_cuda(memory where, void* data) noexcept {
 
 HEDDLE_COLD inline void* allocate_cuda(memory where, std::size_t bytes) {
   if (where == memory::host) return allocate_host(bytes);
+  refuse_in_host_node();
   void* data = nullptr;
   const cudaError_t status =
       where == memory::pinned
@@ -36,6 +37,7 @@ HEDDLE_COLD inline void* allocate_cuda(memory where, std::size_t bytes) {
 }
 
 inline void copy_cuda(void* to, const void* from, std::size_t bytes) {
+  refuse_in_host_node();
   const owned stream = make_stream(cudaStreamNonBlocking);
   check_cuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream.get()), "cudaMemcpyAsync");
   check_cuda(cudaStreamSynchronize(stream.get()), "copying a buffer");

@@ -31,7 +31,7 @@ struct graph_node {
 /// follow.
 class node_table {
 public:
-  explicit node_table(lowering& its_lowering) noexcept : lower{its_lowering} {}
+  explicit node_table(lowering& its_lowering) : lower{its_lowering} {}
   node_table(const node_table&) = delete;
   node_table& operator=(const node_table&) = delete;
 

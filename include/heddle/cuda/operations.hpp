@@ -155,6 +155,11 @@ struct capture_payload {
     call(std::addressof(op.as<capture_payload>().function), stream);
   }
 
+  [[nodiscard]] operation& header() noexcept {
+    char* const start = reinterpret_cast<char*>(this) - operation::offset_of<capture_payload>;
+    return *std::launder(reinterpret_cast<operation*>(start));
+  }
+
   owned<cudaGraph_t> graph;
   F function;
 };
@@ -224,8 +229,9 @@ void launch_kernel(recorder& r, void (*kernel)(Params...), const launch_config& 
   }
 }
 
-/// Records all that `calls(stream)` puts on that stream. It is called now; in serial mode it is
-/// copied and called at each launch, so it must capture by value. It may return a `cudaError_t`.
+/// Records all that `calls(stream)` puts on that stream. It is called now, or in serial mode at
+/// each launch, so it must capture by value. It is kept for as long as launches need it, and may
+/// return a `cudaError_t`.
 template <class F>
 void capture(recorder& r, F calls, cudaStreamCaptureMode mode = cudaStreamCaptureModeThreadLocal) {
   static_assert(std::is_invocable_v<F&, cudaStream_t>,
@@ -233,12 +239,13 @@ void capture(recorder& r, F calls, cudaStreamCaptureMode mode = cudaStreamCaptur
   using payload = detail::capture_payload<F>;
   detail::recording& out = recording_of(r);
   auto* const stream = static_cast<cudaStream_t>(out.where().host.capture_stream());
-  detail::owned<cudaGraph_t> graph;
-  if (stream != nullptr) {
-    graph = detail::capture_calls(stream, mode, &payload::call, std::addressof(calls));
-  }
-  const bool idle = stream != nullptr && graph.get() == nullptr;
-  out.add<payload>(detail::capture_type<F>, idle ? 0 : 1, std::move(graph), std::move(calls));
+  // The function is called where it stays, since the graph may point to what it has captured.
+  auto& stored = out.add<payload>(detail::capture_type<F>, stream == nullptr ? 1 : 0,
+                                  detail::owned<cudaGraph_t>{}, std::move(calls));
+  if (stream == nullptr) return;
+  stored.graph =
+      detail::capture_calls(stream, mode, &payload::call, std::addressof(stored.function));
+  if (stored.graph.get() != nullptr) stored.header().count = 1;
 }
 
 /// Each launch records the event at this point. The caller keeps it alive.

@@ -103,10 +103,8 @@ private:
   }
 
   [[nodiscard]] HEDDLE_NOINLINE residence look_up(std::uint32_t slot) const {
-    cudaPointerAttributes attributes{};
-    check_cuda(cudaPointerGetAttributes(&attributes, source_.bound().memory_of(slot).data),
-               "cudaPointerGetAttributes");
-    return attributes.type == cudaMemoryTypeUnregistered ? residence::pageable : residence::device;
+    const bool pageable = is_unregistered(source_.bound().memory_of(slot).data);
+    return pageable ? residence::pageable : residence::device;
   }
 
   /// A task may well name host memory for a copy or a host function, so what counts is whether a

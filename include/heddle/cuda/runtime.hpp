@@ -48,6 +48,26 @@ inline void check_cuda(cudaError_t status, const char* action) {
   if (status != cudaSuccess) throw_cuda(status, action);
 }
 
+/// Whether this thread runs a host node, where a CUDA call may hang instead of failing.
+HEDDLE_SHARED_STATE inline bool& in_host_node() noexcept {
+  static thread_local bool inside = false;
+  return inside;
+}
+
+inline void refuse_in_host_node() {
+  if (!in_host_node()) return;
+  fail<usage_error>(
+      "a host function on the CUDA backend may not call CUDA, so CUDA work cannot be launched, "
+      "updated or awaited from inside it");
+}
+
+/// True for freed device memory as well as for pageable host memory.
+inline bool is_unregistered(const void* address) {
+  cudaPointerAttributes attributes{};
+  check_cuda(cudaPointerGetAttributes(&attributes, address), "cudaPointerGetAttributes");
+  return attributes.type == cudaMemoryTypeUnregistered;
+}
+
 template <class Handle>
 class owned {
 public:
@@ -100,6 +120,7 @@ struct device_facts {
   bool has_switch_nodes = false;
 
   HEDDLE_COLD static device_facts of_current() {
+    refuse_in_host_node();
     device_facts facts;
     check_cuda(cudaGetDevice(&facts.device), "cudaGetDevice");
     const auto attribute = [&facts](cudaDeviceAttr which) {
@@ -122,6 +143,7 @@ struct device_facts {
 class device_scope {
 public:
   explicit device_scope(int device) {
+    refuse_in_host_node();
     int current = 0;
     check_cuda(cudaGetDevice(&current), "cudaGetDevice");
     if (current == device) return;

@@ -15,6 +15,8 @@ public:
   /// Gives the node that ends it.
   HEDDLE_COLD static cudaGraphNode_t add(cuda_engine& original, cudaGraph_t graph,
                                          node_span after) {
+    const auto mine = original.take_turn();
+    refuse_in_host_node();
     flat_vector<cudaGraphNode_t> dependencies;
     dependencies.append(after);
     const relaxed_capture_scope relaxed;

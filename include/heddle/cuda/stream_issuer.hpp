@@ -48,6 +48,10 @@ private:
     if (form == node_form::child) return device_of(op).issue(op, stream_);
     // The runtime's memset on a stream takes bytes only.
     if (form == node_form::fill && op.as<fill_payload>().width != 1) form = node_form::kernel;
+    // CUDA may read pageable memory during the call, before earlier work has written it.
+    if (form == node_form::copy && is_unregistered(op.as<copy_payload>().from)) {
+      check_cuda(cudaStreamSynchronize(stream_), "a launch");
+    }
     node_params params;
     lower_.describe(op, form, params);
     issue_on_stream(stream_, params);
