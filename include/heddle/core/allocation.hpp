@@ -6,11 +6,14 @@
 #include <utility>
 
 #include <heddle/core/backend.hpp>
+#include <heddle/detail/pages.hpp>
 
 namespace heddle::detail {
 
 inline void* allocate_host(std::size_t bytes) {
-  return std::memset(::operator new(bytes, std::align_val_t{allocation_alignment}), 0, bytes);
+  void* const data = ::operator new(bytes, std::align_val_t{allocation_alignment});
+  prefer_huge_pages(data, bytes);
+  return std::memset(data, 0, bytes);
 }
 
 inline void deallocate_host(void* data) noexcept {

@@ -5,6 +5,7 @@
 #include <new>
 
 #include <heddle/detail/config.hpp>
+#include <heddle/detail/pages.hpp>
 
 namespace heddle::detail {
 
@@ -24,11 +25,18 @@ public:
   }
 
   [[nodiscard]] void* allocate(std::size_t bytes, std::size_t alignment) {
-    if (padding(alignment) + bytes > left_) grow(bytes + alignment);
+    if (padding(alignment) + bytes > left_) grow(bytes + alignment + 1024 + total_ / 8);
     const std::size_t taken = padding(alignment) + bytes;
     cursor_ += taken;
     left_ -= taken;
     return cursor_ - bytes;
+  }
+
+  [[nodiscard]] std::size_t used() const noexcept { return total_ - left_; }
+
+  /// One large chunk wastes less than many growing ones, and can have huge pages.
+  void expect(std::size_t bytes) {
+    if (bytes > 2 * left_) grow(bytes);
   }
 
 private:
@@ -40,19 +48,20 @@ private:
     return (0 - reinterpret_cast<std::uintptr_t>(cursor_)) & (alignment - 1);
   }
 
-  HEDDLE_NOINLINE void grow(std::size_t needed) {
-    constexpr std::size_t largest_chunk = std::size_t{64} << 10U;
-    const std::size_t bytes = needed > next_size_ ? needed : next_size_;
+  HEDDLE_NOINLINE void grow(std::size_t bytes) {
+    total_ -= left_;
     chunks_ = ::new (::operator new(sizeof(chunk) + bytes)) chunk{chunks_};
     cursor_ = reinterpret_cast<char*>(chunks_ + 1);
     left_ = bytes;
-    if (next_size_ < largest_chunk) next_size_ *= 2;
+    total_ += bytes;
+    prefer_huge_pages(cursor_, bytes);
+    if (bytes < std::size_t{2} << 20U) prefault(cursor_, bytes);
   }
 
   chunk* chunks_ = nullptr;
   char* cursor_ = nullptr;
   std::size_t left_ = 0;
-  std::size_t next_size_ = 1024;
+  std::size_t total_ = 0;
 };
 
 }  // namespace heddle::detail

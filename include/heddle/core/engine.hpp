@@ -114,8 +114,8 @@ protected:
         flags_(chains_.size()),
         temporaries_due_{!declared().temporaries.empty()} {
     if (!given.order.empty()) reordered_ = built_->reordered(std::exchange(options_.order, {}));
-    due_.reserve(chains_.size());
-    changed_.reserve(chains_.size());
+    due_.expect(chains_.size());
+    changed_.expect(chains_.size());
     for (std::uint32_t task = 0; task < chains_.size(); ++task) mark_due(task);
   }
 
@@ -158,6 +158,11 @@ protected:
     sort_due();
     std::size_t recorded = 0;
     try {
+      // The first tasks show how much memory the rest will take.
+      const std::size_t sample = !updated_ && due_.size() >= 512 ? due_.size() / 8 : 0;
+      const std::size_t before = pool_.memory().used();
+      for (; recorded < sample; ++recorded) record(due_[recorded]);
+      pool_.memory().expect(std::min(7 * (pool_.memory().used() - before), 256 * due_.size()));
       for (; recorded < due_.size(); ++recorded) record(due_[recorded]);
     } catch (...) {
       const std::uint32_t task = due_[recorded];
@@ -268,6 +273,7 @@ private:
   }
 
   void sort_due() noexcept {
+    if (std::is_sorted(due_.begin(), due_.end())) return;
     if (due_.size() < flags_.size() / 16) return sort_indices(due_);
     due_.clear();
     for (std::uint32_t task = 0; task < flags_.size(); ++task) {

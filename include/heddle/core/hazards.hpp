@@ -237,12 +237,36 @@ private:
     return kinds;
   }
 
+  /// Does what `enter` does in its two commonest cases, on a whole variable and without labels.
+  bool enter_common(segment& history, access_mode mode) {
+    if (history.current == no_index || members_[history.current].node == node_) return false;
+    const bool joins_readers = mode == access_mode::read && history.mode == access_mode::read;
+    if (joins_readers) {
+      if (history.previous != no_index) {
+        if (members_[history.previous].size != 1) return false;
+        emit(members_[history.previous].node, node_, edge_kind::raw);
+      }
+      history.current = push(node_, history.current);
+      return true;
+    }
+    if (mode == access_mode::accumulate) return false;
+    if (mode == access_mode::read && members_[history.current].size != 1) return false;
+    follow(history.current, node_, edge_kind::raw, no_index);
+    recycle(std::exchange(history.previous, history.current));
+    history.previous_reads = history.mode == access_mode::read;
+    history.current = push(node_, no_index);
+    history.mode = mode == access_mode::read ? mode : access_mode::write;
+    return true;
+  }
+
   void apply(const access_record& access) {
     slot_ = access.slot;
     layout_.each_run(access, [&](run cells) {
       const track_state& track = tracks_[cells.track];
       if (track.sliced) return apply_to_slices(cells, access.mode());
-      enter(segments_[cells.first], track, access.mode(), node_);
+      segment& history = segments_[cells.first];
+      if (labelled_ || !enter_common(history, access.mode()))
+        enter(history, track, access.mode(), node_);
     });
   }
 

@@ -40,6 +40,8 @@ public:
     return op;
   }
 
+  [[nodiscard]] arena& memory() noexcept { return arena_; }
+
   /// Takes back an operation whose payload was never constructed, or is already destroyed.
   void deallocate(operation* op) noexcept {
     if (pooled(*op->type)) {

@@ -14,6 +14,19 @@ HEDDLE_NOINLINE inline void sort_indices(std::span<std::uint32_t> indices) noexc
   std::sort(indices.data(), indices.data() + indices.size());
 }
 
+inline void sort_descending(std::span<std::uint32_t> indices) noexcept {
+  if (indices.size() > 8) {
+    sort_indices(indices);
+    return std::reverse(indices.begin(), indices.end());
+  }
+  for (std::size_t next = 1; next < indices.size(); ++next) {
+    const std::uint32_t value = indices[next];
+    std::size_t at = next;
+    for (; at != 0 && indices[at - 1] < value; --at) indices[at] = indices[at - 1];
+    indices[at] = value;
+  }
+}
+
 /// Lists of numbers, stored end to end.
 struct index_lists {
   flat_vector<std::uint32_t> begin{0};
@@ -60,7 +73,7 @@ HEDDLE_NOINLINE inline std::uint32_t order_nodes(const index_lists& predecessors
                                                  flat_vector<std::uint32_t>& order) {
   enum mark : std::uint8_t { unseen, on_path, placed };
   flat_vector<std::uint8_t> marks(predecessors.begin.size(), unseen);
-  order.reserve(predecessors.begin.size() - 1);
+  order.expect(predecessors.begin.size() - 1);
   flat_vector<link> path;  // a node, and the index of its next predecessor
   for (const std::uint32_t seed : seeds) {
     if (marks[seed] != unseen) continue;
@@ -197,14 +210,13 @@ HEDDLE_NOINLINE inline std::uint32_t make_schedule(const declarations& declared,
   }
 
   edge_pruner pruner{made.size(), declared.task_count() <= edge_pruner::exact_task_limit};
-  made.predecessors.begin.reserve(made.size() + std::size_t{1});
+  made.predecessors.begin.expect(made.size() + std::size_t{1});
   made.predecessors.items.reserve(edges.links.size());
   flat_vector<std::uint32_t> candidates;
   for (const std::uint32_t node : made.node_at) {
     candidates.clear();
     for (const std::uint32_t before : incoming[node]) candidates.push_back(made.place_of[before]);
-    sort_indices(candidates);
-    std::reverse(candidates.begin(), candidates.end());
+    sort_descending(candidates);
     pruner.add(candidates, made.predecessors);
   }
   if (made.predecessors.items.size() < edges.links.size() / 2) {

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include <heddle/detail/config.hpp>
+#include <heddle/detail/pages.hpp>
 
 namespace heddle::detail {
 
@@ -32,12 +33,16 @@ protected:
     ::operator delete(data_, std::align_val_t{type.alignment});
   }
 
-  HEDDLE_NOINLINE void reallocate(std::size_t capacity, const element_type& type) {
+  /// `soon_used` elements of the new memory are about to be written.
+  HEDDLE_NOINLINE void reallocate(std::size_t capacity, std::size_t soon_used,
+                                  const element_type& type) {
     if (capacity > PTRDIFF_MAX / type.size) throw std::bad_array_new_length{};
     const std::size_t bytes = capacity * type.size;
     void* const fresh = type.alignment <= __STDCPP_DEFAULT_NEW_ALIGNMENT__
                             ? ::operator new(bytes)
                             : ::operator new(bytes, std::align_val_t{type.alignment});
+    prefer_huge_pages(fresh, bytes);
+    prefault(fresh, soon_used * type.size);
     if (type.relocate != nullptr) {
       type.relocate(fresh, data_, size_);
     } else if (size_ != 0) {
@@ -48,8 +53,8 @@ protected:
     capacity_ = capacity;
   }
 
-  void make_room(std::size_t more, const element_type& type) {
-    if (capacity_ - size_ < more) reallocate(size_ + (more > size_ ? more : size_), type);
+  HEDDLE_NOINLINE void grow(std::size_t more, const element_type& type) {
+    reallocate(size_ + (more > size_ ? more : size_), size_ + more, type);
   }
 
   void swap_storage(flat_storage& other) noexcept {
@@ -71,8 +76,9 @@ public:
   flat_vector() = default;
 
   explicit flat_vector(std::size_t count) : flat_vector{} {
-    if (count != 0) reallocate(count, plain_type);
-    for (; size_ < count; ++size_) ::new (end()) T();
+    if (count != 0) reallocate(count, count, plain_type);
+    for (T* at = begin(); at != begin() + count; ++at) ::new (at) T();  // none of them throws
+    size_ = count;
   }
 
   flat_vector(std::size_t count, const T& value) : flat_vector{} { resize(count, value); }
@@ -110,17 +116,23 @@ public:
   [[nodiscard]] const T& back() const noexcept { return (*this)[size_ - 1]; }
 
   void reserve(std::size_t count) {
-    if (count > capacity_) reallocate(count, moving_type());
+    if (count > capacity_) reallocate(count, size_, moving_type());
+  }
+
+  /// The same, when that many elements are about to come.
+  void expect(std::size_t count) {
+    if (count > capacity_) reallocate(count, count, moving_type());
   }
 
   /// Takes its argument by value, so that it may be an element of this list.
   T& push_back(T value) {
-    if (size_ == capacity_) make_room(1, moving_type());
+    if (size_ == capacity_) [[unlikely]]
+      grow(1, moving_type());
     return *::new (static_cast<T*>(data_) + size_++) T(static_cast<T&&>(value));
   }
 
   void append(std::span<const T> values) {
-    make_room(values.size(), moving_type());
+    if (values.size() > capacity_ - size_) grow(values.size(), moving_type());
     for (const T* at = values.data(); at != values.data() + values.size(); ++at, ++size_) {
       ::new (end()) T(*at);
     }
@@ -138,7 +150,7 @@ public:
 
   void resize(std::size_t count, const T& value = T()) {
     if (count <= size_) return truncate(count);
-    make_room(count - size_, moving_type());
+    if (count > capacity_) grow(count - size_, moving_type());
     for (T* at = end(); at != begin() + count; ++at) ::new (at) T(value);
     size_ = count;
   }
@@ -158,13 +170,15 @@ public:
   void swap(flat_vector& other) noexcept { swap_storage(other); }
 
 private:
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): the elements may be pointers
   static constexpr element_type plain_type{sizeof(T), alignof(T), nullptr};
 
-  static constexpr element_type moving_type() noexcept {
+  static const element_type& moving_type() noexcept {
     if constexpr (std::is_trivially_copyable_v<T>) {
       return plain_type;
     } else {
-      return {sizeof(T), alignof(T), &relocate};
+      static constexpr element_type type{sizeof(T), alignof(T), &relocate};
+      return type;
     }
   }
 
