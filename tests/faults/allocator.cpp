@@ -30,6 +30,9 @@ void* operator new(std::size_t n, std::align_val_t a) { return allocate(n, a); }
 void* operator new[](std::size_t n, std::align_val_t a) { return allocate(n, a); }
 void* operator new(std::size_t n, const std::nothrow_t&) noexcept { return try_allocate(n); }
 void* operator new[](std::size_t n, const std::nothrow_t&) noexcept { return try_allocate(n); }
+void* operator new(std::size_t n, std::align_val_t a, const std::nothrow_t&) noexcept {
+  return try_allocate(n, a);
+}
 
 void operator delete(void* p) noexcept { std::free(p); }
 void operator delete[](void* p) noexcept { std::free(p); }

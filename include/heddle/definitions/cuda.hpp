@@ -21,6 +21,7 @@ inline cuda_engine& cuda_engine_of(const cuda_executable& owner) {
 }  // namespace detail
 
 HEDDLE_ENTRY void cuda_executable::launch(cudaStream_t stream) {
+  detail::refuse_in_host_node();
   cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
   detail::check_cuda(cudaStreamIsCapturing(stream, &status), "cudaStreamIsCapturing");
   if (status == cudaStreamCaptureStatusNone) return detail::cuda_engine_of(*this).launch_on(stream);

@@ -1,0 +1,25 @@
+#include "host_side.hpp"
+
+using namespace support;
+
+heddle::backend host_side::best_backend() { return heddle::best_backend(); }
+
+std::vector<std::size_t> host_side::class_sizes() { return sizes_in_this_file(); }
+
+void host_side::record_loop(heddle::recorder& r, ints x, int amount) {
+  r.for_each(x.size(), affine{x.data(), x.data(), 1, amount});
+}
+
+void host_side::declare_map(heddle::builder& b, const array& x) {
+  b.map("from the host compiler", x.view.read_write(), add_one{});
+}
+
+numbers host_side::fill_and_copy(heddle::backend where) {
+  const array x{where, "x", 2};
+  const array y{where, "y", 2};
+  heddle::builder b;
+  task(b, "fill", x, 7, [](heddle::recorder& r, ints to, int value) { r.fill(to, value); });
+  task(b, "copy", y, x, copy);
+  heddle::executable{b.build(), where}.run();
+  return y.values();
+}
