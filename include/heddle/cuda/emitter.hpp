@@ -206,15 +206,15 @@ private:
 #if CUDART_VERSION >= 12080
     if (scopes.size() > 1 && table_.lower.facts().has_switch_nodes) {
       setter.does = job::pick;
-      setter.choice = narrow_index(scopes.size());
+      setter.body = narrow_index(scopes.size());
       create(add_setter(task, condition, setter));
       return append_conditional(setter.handle, cudaGraphCondTypeSwitch, scopes);
     }
 #endif
     // One IF for each body. All are decided first, since a body may write the condition.
     const std::size_t first = table_.setters.size();
-    for (; setter.choice < scopes.size(); ++setter.choice) {
-      if (setter.choice != 0) setter.handle = make_handle();
+    for (; setter.body < scopes.size(); ++setter.body) {
+      if (setter.body != 0) setter.handle = make_handle();
       create(add_setter(task, condition, setter));
     }
     for (std::size_t at = 0; at < scopes.size(); ++at) {

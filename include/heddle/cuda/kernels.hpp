@@ -112,7 +112,7 @@ struct condition_setter {
   cudaGraphConditionalHandle handle = 0;
   std::uint64_t* passes = nullptr;  // null if the loop has no limit
   std::uint64_t max_iterations = 0;
-  std::uint32_t choice = 0;  // the body to test for, or the number of bodies to pick from
+  std::uint32_t body = 0;  // the body to test for, or the number of bodies to pick from
   job does = job::test;
   bool by_value = false;  // else any value but zero chooses body 0, and zero body 1
 };
@@ -125,9 +125,9 @@ __global__ void condition_kernel(condition_setter setter) {
     const std::uint64_t value = setter.condition.read();
     choice = setter.by_value ? value : (value != 0 ? 0 : 1);
   }
-  unsigned result = choice == setter.choice ? 1 : 0;
+  unsigned result = choice == setter.body ? 1 : 0;
   if (setter.does == job::pick) {
-    result = static_cast<unsigned>(choice < setter.choice ? choice : setter.choice);
+    result = static_cast<unsigned>(choice < setter.body ? choice : setter.body);
   }
   if (setter.passes != nullptr) {
     *setter.passes = setter.does == job::enter_loop ? 0 : *setter.passes + 1;
