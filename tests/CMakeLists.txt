@@ -9,6 +9,8 @@ target_compile_definitions(heddle-test-support INTERFACE HEDDLE_TESTS_DIR="${HED
 target_link_libraries(heddle-test-support INTERFACE heddle-strict Catch2::Catch2WithMain)
 # A Catch2 built by g++ 13 counts on libstdc++ to set up std::cout. In 12, this header does that.
 target_compile_options(heddle-test-support INTERFACE "SHELL:-include iostream")
+target_compile_options(heddle-test-support INTERFACE
+  "$<$<COMPILE_LANGUAGE:CUDA>:SHELL:-include support/catch_under_nvcc.hpp>")
 
 # Lists the sources in `folder`. With HEDDLE_TEST_TAG, those are the files that have the tag and
 # the files without test cases that support them.

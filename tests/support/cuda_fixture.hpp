@@ -21,8 +21,6 @@
 #define HEDDLE_TEST_SIMULATED 0
 #endif
 
-// In files that nvcc builds, put kernel bodies in this namespace. Beside Catch2 test cases,
-// nvcc 13.0 may never finish a body from an anonymous namespace, or a device-wide CUB algorithm.
 namespace support {
 
 using Catch::Matchers::ContainsSubstring;
