@@ -40,6 +40,14 @@ __global__ void count_threads(char weight, int* total, double scale) {
   heddle::atomic_add(total, static_cast<int>(weight * scale));
 }
 
+__global__ void note_launch(int* out, char a, short b, int c, long d, float e, double f, bool g,
+                            unsigned h) {
+  if (threadIdx.x + threadIdx.y + threadIdx.z + blockIdx.x + blockIdx.y + blockIdx.z != 0) return;
+  const unsigned shape[] = {gridDim.x, gridDim.y, gridDim.z, blockDim.x, blockDim.y, blockDim.z};
+  for (const unsigned size : shape) *out++ = static_cast<int>(size);
+  *out = a + b + c + static_cast<int>(d) + static_cast<int>(e + f) + int{g} + static_cast<int>(h);
+}
+
 struct reciprocal {
   HEDDLE_HD float operator()(std::size_t i) const { return 1.0F / static_cast<float>(i + 1); }
 };
@@ -147,6 +155,31 @@ TEST_CASE_METHOD(cuda_fixture, "launch_kernel converts arguments, and follows it
   }
   rows.touch();
   CHECK(step_of_run(exec) == update_step::none);
+}
+
+TEST_CASE_METHOD(cuda_fixture, "launch_kernel passes many arguments, and the largest shapes") {
+  const array seen{gpu, "seen", 7};
+  const heddle::var<int> shape{"shape", 0};
+  const heddle::launch_config shapes[] = {{{1, 2, 3}, {1024, 1, 1}},
+                                          {{3, 1, 2}, {1, 1024, 1}},
+                                          {{2, 3, 1}, {2, 8, 64}},
+                                          {{1, 65'535, 1}, {1, 1, 1}},
+                                          {{1, 1, 65'535}, {1, 1, 1}}};
+  const change note = [&](heddle::recorder& r, ints out, int which) {
+    heddle::launch_kernel(r, note_launch, shapes[which], out.data(), 2, 4, which, 8, 16, 32, true,
+                          64);
+  };
+  heddle::cuda_executable exec{alone("note", seen, shape, note), {.serial = GENERATE(false, true)}};
+  for (int which = 0; which < 5; ++which) {
+    shape.set(which);
+    exec.run();
+    const dim3 grid = shapes[which].grid;
+    const dim3 block = shapes[which].block;
+    const numbers got = seen.values();
+    CHECK(std::vector<unsigned>(got.begin(), got.end() - 1) ==
+          std::vector{grid.x, grid.y, grid.z, block.x, block.y, block.z});
+    CHECK(got.back() == 127 + which);
+  }
 }
 
 TEST_CASE_METHOD(cuda_fixture, "a capture is updated in place until its shape changes") {

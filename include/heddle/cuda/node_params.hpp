@@ -13,9 +13,11 @@ namespace heddle::detail {
 enum class node_form : std::uint8_t { empty, kernel, copy, fill, host, child, record, wait };
 
 struct node_params {
+  static constexpr std::size_t most_arguments = 8;
+
   node_form form = node_form::empty;
   cudaKernelNodeParams kernel{};
-  void* arguments[2] = {};
+  void* arguments[most_arguments] = {};
   cudaMemsetParams fill{};
   cudaHostNodeParams host{};
   void* to = nullptr;

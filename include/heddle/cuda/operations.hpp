@@ -28,12 +28,32 @@ constexpr operation_type describe_native(const char* label, const device_operati
   return type;
 }
 
+/// A checked launch, packed because every kernel task holds one.
 struct kernel_head {
   const void* function;
-  unsigned sizes[7];  // of the grid, the block and shared memory
+  std::uint32_t shared_bytes;
+  std::uint32_t grid_x;
+  std::uint16_t grid_y;
+  std::uint16_t grid_z;
+  std::uint32_t block;  // x, y and z, from the low end
+
+  static constexpr unsigned block_bits = 11;
+
+  void describe(node_params& out) const noexcept {
+    constexpr unsigned mask = (1U << block_bits) - 1;
+    out.form = node_form::kernel;
+    out.kernel.func = const_cast<void*>(function);
+    out.kernel.gridDim = {grid_x, grid_y, grid_z};
+    out.kernel.blockDim = {block & mask, (block >> block_bits) & mask, block >> (2 * block_bits)};
+    out.kernel.sharedMemBytes = shared_bytes;
+  }
 
   friend bool operator==(const kernel_head&, const kernel_head&) = default;
 };
+
+[[nodiscard]] inline bool is_idle(const launch_config& config) noexcept {
+  return config.grid.x == 0 || config.grid.y == 0 || config.grid.z == 0;
+}
 
 HEDDLE_NOINLINE inline kernel_head checked_launch(const void* function,
                                                   const launch_config& config) {
@@ -45,8 +65,7 @@ HEDDLE_NOINLINE inline kernel_head checked_launch(const void* function,
         grid.y, grid.z);
   }
   const double threads = static_cast<double>(block.x) * block.y * block.z;
-  const bool idle = grid.x == 0 || grid.y == 0 || grid.z == 0;
-  if ((threads == 0 && !idle) || threads > 1024 || block.z > 64) {
+  if ((threads == 0 && !is_idle(config)) || threads > 1024 || block.z > 64) {
     fail<usage_error>(
         "a kernel's block is {} x {} x {}; it needs 1 to 1024 threads, and at most 64 in z",
         block.x, block.y, block.z);
@@ -54,16 +73,32 @@ HEDDLE_NOINLINE inline kernel_head checked_launch(const void* function,
   if (config.shared_bytes > 0x7fffffffU) {
     fail<usage_error>("a kernel asks for {} bytes of shared memory", config.shared_bytes);
   }
+  constexpr unsigned bits = kernel_head::block_bits;
   return {function,
-          {grid.x, grid.y, grid.z, block.x, block.y, block.z,
-           static_cast<unsigned>(config.shared_bytes)}};
+          static_cast<std::uint32_t>(config.shared_bytes),
+          grid.x,
+          static_cast<std::uint16_t>(grid.y),
+          static_cast<std::uint16_t>(grid.z),
+          threads == 0 ? 0 : block.x | block.y << bits | block.z << (2 * bits)};
 }
+
+/// Room for the addresses of a kernel's arguments, if `node_params` has too little.
+template <std::size_t Count, bool = (Count > node_params::most_arguments)>
+struct argument_room {
+  static void** addresses(node_params& out) noexcept { return out.arguments; }
+};
+
+template <std::size_t Count>
+struct argument_room<Count, true> {
+  void** addresses(node_params& /*out*/) noexcept { return own; }
+  void* own[Count] = {};
+};
 
 template <class Indices, class... Params>
 struct kernel_payload;
 
 template <std::size_t... Index, class... Params>
-struct kernel_payload<std::index_sequence<Index...>, Params...> {
+struct kernel_payload<std::index_sequence<Index...>, Params...> : argument_room<sizeof...(Params)> {
   static bool same_payload(const kernel_payload& left, const kernel_payload& right) {
     return left.head == right.head &&
            (same_value(item_at<Index>(left.values), item_at<Index>(right.values)) && ...);
@@ -71,24 +106,21 @@ struct kernel_payload<std::index_sequence<Index...>, Params...> {
 
   static void describe(const operation& op, const device_facts& /*facts*/, node_params& out) {
     auto& self = op.as<kernel_payload>();
-    const unsigned* const sizes = self.head.sizes;
-    out.form = node_form::kernel;
-    out.kernel.func = const_cast<void*>(self.head.function);
-    out.kernel.gridDim = {sizes[0], sizes[1], sizes[2]};
-    out.kernel.blockDim = {sizes[3], sizes[4], sizes[5]};
-    out.kernel.sharedMemBytes = sizes[6];
-    out.kernel.kernelParams = self.addresses;
+    self.head.describe(out);
+    out.kernel.kernelParams = self.addresses(out);
+    ((out.kernel.kernelParams[Index] = self.template address<Index, Params>()), ...);
   }
 
   /// Once the payload is in its final place.
-  void link_values() noexcept {
-    ((addresses[Index] = const_cast<Params*>(std::addressof(item_at<Index>(values)))), ...);
-    (clear_padding<cuda_compiler>(*static_cast<Params*>(addresses[Index])), ...);
+  void clear_paddings() noexcept { (clear_padding<cuda_compiler>(*address<Index, Params>()), ...); }
+
+  template <std::size_t At, class Param>
+  Param* address() noexcept {
+    return const_cast<Param*>(std::addressof(item_at<At>(values)));
   }
 
   kernel_head head;
   pack<Params...> values;
-  void* addresses[sizeof...(Params) + 1] = {};
 };
 
 template <class Payload>
@@ -221,11 +253,11 @@ void launch_kernel(recorder& r, void (*kernel)(Params...), const launch_config& 
   if constexpr (fit) {
     using payload = detail::kernel_payload<std::index_sequence_for<Params...>, Params...>;
     const detail::kernel_head head = detail::checked_launch(HEDDLE_KERNEL_ADDRESS(kernel), config);
-    const bool idle = config.grid.x == 0 || config.grid.y == 0 || config.grid.z == 0;
     recording_of(r)
-        .add<payload>(detail::kernel_type<payload>, idle ? 0 : 1, head,
+        .add<payload>(detail::kernel_type<payload>, detail::is_idle(config) ? 0 : 1,
+                      detail::argument_room<sizeof...(Params)>{}, head,
                       detail::pack<Params...>{{static_cast<Params>(std::forward<Args>(args))}...})
-        .link_values();
+        .clear_paddings();
   }
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <heddle/core/basic_operations.hpp>
 #include <heddle/core/walk.hpp>
 #include <heddle/tools/finding.hpp>
 #include <heddle/tools/watched_memory.hpp>
