@@ -81,8 +81,9 @@ inline void set_measured_costs(dag& nodes, const profile& measured) {
     made.tasks.push_back({task_id{declared.serial, task}, time.start, std::max(time.duration, 0.0),
                           time.runs, one_piece ? time.lane : detail::no_index});
   }
-  std::stable_sort(made.tasks.begin(), made.tasks.end(),
-                   [](const task_time& a, const task_time& b) { return a.start < b.start; });
+  std::sort(made.tasks.begin(), made.tasks.end(), [](const task_time& a, const task_time& b) {
+    return a.start != b.start ? a.start < b.start : node_id{a.task} < node_id{b.task};
+  });
   detail::assign_lanes(made.tasks);
   return made;
 }

@@ -88,6 +88,7 @@ TEST_CASE("a cycle through a join names tasks only") {
   const heddle::var<ints> sum{"sum"};
   heddle::builder b{"g"};
   std::vector<heddle::task_id> tasks;
+  tasks.reserve(6);
   for (int i = 0; i < 3; ++i) tasks.push_back(b.task("add" + std::to_string(i), sum.accumulate()));
   for (int i = 0; i < 3; ++i) tasks.push_back(b.task("use" + std::to_string(i), sum.read()));
   b.precede(tasks[4], tasks[1]);

@@ -31,6 +31,7 @@ TEST_CASE("loop-carried edges give the order of the graph declared twice") {
     heddle::builder once;
     heddle::builder twice;
     std::vector<heddle::task_id> ids;
+    ids.reserve(2 * tasks.size());
     for (const auto& uses : tasks) declare(once, "t", uses, views);
     for (std::size_t at = 0; at < 2 * tasks.size(); ++at) {
       ids.push_back(declare(twice, "t", tasks[at % tasks.size()], views));

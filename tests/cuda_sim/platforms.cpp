@@ -56,7 +56,7 @@ TEST_CASE_METHOD(cuda_fixture, "random programs do not depend on how CUDA schedu
     sim::reset(seed, {.queries_advance = seed % 2 == 0});
     dice roll{seed};
     REQUIRE(follows_the_rule(roll, gpu, {.control_flow = seed % 3 == 0, .graphs = 3}));
-    REQUIRE(sim::violations() == std::vector<std::string>{});
+    REQUIRE_THAT(sim::violations(), Catch::Matchers::IsEmpty());
     REQUIRE(sim::live() == sim::handle_counts{});
   }
 }

@@ -295,7 +295,7 @@ void fail_each(fault kind, heddle::backend where, scenario play) {
     sim::cancel_failure();
     static_cast<void>(cudaGetLastError());
     free_snapshots();
-    REQUIRE(sim::violations() == std::vector<std::string>{});
+    REQUIRE_THAT(sim::violations(), Catch::Matchers::IsEmpty());
     REQUIRE(sim::live() == sim::handle_counts{});
   }
   CHECK(position > 10);

@@ -5,6 +5,7 @@
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
+#include <catch2/matchers/catch_matchers_container_properties.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
 #include <cstddef>
@@ -45,7 +46,7 @@ public:
     CHECK(cudaGetLastError() == cudaSuccess);
 #if HEDDLE_TEST_SIMULATED
     sim::drain();
-    CHECK(sim::violations() == std::vector<std::string>{});
+    CHECK_THAT(sim::violations(), Catch::Matchers::IsEmpty());
     CHECK(sim::live() == sim::handle_counts{});
 #endif
   }

@@ -145,7 +145,9 @@ inline std::string compare_with_oracle(dice& roll, std::size_t most_tasks) {
   bool cyclic = false;
   for (std::size_t via = 0; via < n; ++via) {
     for (std::vector<char>& row : reach) {
-      for (std::size_t to = 0; row[via] != 0 && to < n; ++to) row[to] |= reach[via][to];
+      for (std::size_t to = 0; row[via] != 0 && to < n; ++to) {
+        if (reach[via][to] != 0) row[to] = 1;
+      }
     }
     cyclic = cyclic || reach[via][via] != 0;
   }

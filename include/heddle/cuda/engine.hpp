@@ -169,7 +169,7 @@ public:
   }
 
 private:
-  static const executable_options& checked(const executable_options& given) {
+  static executable_options checked(executable_options given) {
     if (given.max_graphs.value < 1 || given.max_graphs.value > int{instance_cache::capacity}) {
       fail<usage_error>("max_graphs is {}; it must be from 1 to 4", given.max_graphs.value);
     }
@@ -219,7 +219,7 @@ private:
   void submit(launch_number number, std::span<const launch_ref> follows, cudaStream_t target) {
     try {
       // A handle of the caller's may name another stream by now, but a graph follows itself anyway.
-      const cudaGraphExec_t exec = options().serial ? nullptr : current()->exec();
+      cudaGraphExec_t exec = options().serial ? nullptr : current()->exec();
       const bool in_order = target == last_stream_ && target != cudaStreamPerThread &&
                             (target == stream() || (exec != nullptr && exec == last_exec_));
       if (!in_order) events().order_stream(target, number - 1);

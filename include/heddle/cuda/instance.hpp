@@ -213,7 +213,7 @@ private:
   [[nodiscard]] bool flip_switches(std::span<const node_edit> edits) const {
     for (const node_edit& edit : edits) {
       if (!edit.needs_switch) continue;
-      const cudaGraphNode_t node = table_.nodes[edit.node].handle;
+      cudaGraphNode_t node = table_.nodes[edit.node].handle;
       if (!succeeded(cudaGraphNodeSetEnabled(exec(), node, edit.on ? 1 : 0))) return false;
     }
     return true;

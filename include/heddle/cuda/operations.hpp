@@ -135,7 +135,7 @@ inline constexpr bool fit_parameters = false;
 template <class... Params, class... Args>
   requires(sizeof...(Params) == sizeof...(Args))
 inline constexpr bool fit_parameters<type_list<Params...>, Args...> =
-    (std::is_convertible_v<Args, Params> && ...);
+    std::conjunction_v<std::is_convertible<Args, Params>...>;
 
 struct event_payload {
   cudaEvent_t event;

@@ -59,14 +59,14 @@ private:
     if (params.child != nullptr) graphs.push_back(params.child);
     flat_vector<cudaGraphNode_t> nodes;
     while (!graphs.empty()) {
-      const cudaGraph_t graph = graphs.back();
+      cudaGraph_t graph = graphs.back();
       graphs.pop_back();
       std::size_t count = 0;
       check_cuda(cudaGraphGetNodes(graph, nullptr, &count), "cudaGraphGetNodes");
       if (count == 0) continue;
       nodes.resize(count);
       check_cuda(cudaGraphGetNodes(graph, nodes.data(), &count), "cudaGraphGetNodes");
-      for (const cudaGraphNode_t node : nodes) {
+      for (cudaGraphNode_t node : nodes) {
         if (check_captured_node(node) != cudaGraphNodeTypeGraph) continue;
         check_cuda(cudaGraphChildGraphNodeGetGraph(node, &graphs.push_back({})),
                    "cudaGraphChildGraphNodeGetGraph");
