@@ -42,9 +42,12 @@ endfunction()
 # Failed CUDA calls are not findings: heddle checks each one, and some tests provoke them.
 function(heddle_add_memcheck target)
   if(HEDDLE_COMPUTE_SANITIZER)
-    find_program(HEDDLE_COMPUTE_SANITIZER_PROGRAM compute-sanitizer
-      HINTS "${CUDAToolkit_BIN_DIR}" REQUIRED)
-    heddle_add_test(${target} memcheck "${HEDDLE_COMPUTE_SANITIZER_PROGRAM}" --tool memcheck
+    find_program(HEDDLE_COMPUTE_SANITIZER_PROGRAM compute-sanitizer HINTS "${CUDAToolkit_BIN_DIR}")
+    set(sanitizer "${HEDDLE_COMPUTE_SANITIZER_PROGRAM}")
+    if(NOT sanitizer)
+      set(sanitizer compute-sanitizer)  # CTest fails these tests by that name, and runs the others
+    endif()
+    heddle_add_test(${target} memcheck "${sanitizer}" --tool memcheck
       --error-exitcode 1 --report-api-errors no $<TARGET_FILE:${target}> ${ARGN})
   endif()
 endfunction()
