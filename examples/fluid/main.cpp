@@ -195,8 +195,8 @@ void simulate(const example::settings& settings, std::size_t height, std::size_t
     const double first_energy = energy_of(s);
     fmt::print("\n{}: {} particles\n  update: {}\n", title, count,
                example::describe(step.update()));
-    fmt::print("  temporaries of {} KiB fit in {} KiB\n", step.temporaries().sum / 1024,
-               step.temporaries().used / 1024);
+    fmt::print("  temporaries: {} KiB in all, in an arena of {} KiB\n",
+               step.temporaries().sum / 1024, step.temporaries().used / 1024);
     for (int frame = 0; frame < frames; ++frame) {
       const example::stopwatch watch;
       for (std::size_t i = 0; i < steps; ++i) step.launch();
