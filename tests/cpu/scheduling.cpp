@@ -84,11 +84,12 @@ TEST_CASE("independent tasks run side by side, with more threads than cores too"
       });
     }
     heddle::cpu_executable step{b.build(), {.threads = threads}};
-    for (int launch = 0; launch < 6; ++launch) {
+    // Many launches, since a call for help can be lost only while idle workers are leaving.
+    for (int launch = 0; launch < 1500; ++launch) {
       present = met = 0;
       launch % 2 == 0 ? step.run() : step.launch();
       REQUIRE(eventually([&] { return step.done(); }));
-      CHECK(met == threads);
+      REQUIRE(met == threads);
     }
   }
 }

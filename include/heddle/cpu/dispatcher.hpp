@@ -20,6 +20,7 @@ class crew : public timeline {
 public:
   /// There is work for this many more threads.
   virtual void call_for_help(std::uint32_t count) noexcept = 0;
+  [[nodiscard]] virtual bool short_handed() const noexcept = 0;
   virtual void launch_finished() noexcept = 0;
 };
 
@@ -95,10 +96,12 @@ public:
       const std::uint32_t batch = queue.pop(links_.data());
       if (batch == no_index) continue;
       if (crew_.known_reached(until)) return hand_over(seat, batch);
-      if (!queue.empty()) crew_.call_for_help(1);
+      pass_call_on();
       return run_from(seat, batch);
     }
-    if (loop_.wants_help()) loop_.help(seat, [&] { return !crew_.known_reached(until); });
+    if (!loop_.wants_help()) return;
+    pass_call_on();
+    loop_.help(seat, [&] { return !crew_.known_reached(until); });
   }
 
 private:
@@ -119,6 +122,11 @@ private:
     std::uint64_t passes = 0;
     nanoseconds entered = 0;
   };
+
+  /// For a thread that takes work: several calls for help may have counted on it while it was idle.
+  void pass_call_on() noexcept {
+    if (crew_.short_handed() && has_work()) crew_.call_for_help(1);
+  }
 
   void run_from(std::uint32_t seat, std::uint32_t batch) noexcept {
     while (batch != no_index) {

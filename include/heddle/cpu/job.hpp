@@ -120,6 +120,8 @@ public:
     wake_sleepers();
   }
 
+  [[nodiscard]] bool short_handed() const noexcept override { return staff_.load() < threads_; }
+
   void launch_finished() noexcept override {
     const std::lock_guard lock{mutex_};
     running_ = false;
