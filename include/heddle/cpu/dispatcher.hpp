@@ -40,7 +40,7 @@ public:
         ranges_{options.ranges},
         observed_{options.profile || options.ranges.push != nullptr},
         strict_{keeps_priorities || threads == 1},
-        clock_stride_{std::clamp(nodes.size() / 16, 4U, 256U)},
+        clock_stride_{std::clamp(nodes.size() / 64, 4U, 256U)},
         operations_(nodes.size()),
         seats_(threads),
         links_(nodes.size()),
