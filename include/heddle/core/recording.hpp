@@ -71,12 +71,18 @@ public:
   }
 
   template <class Payload, class... Args>
-  Payload& add(const operation_type& type, std::uint64_t count, Args&&... args) {
+  operation& append(const operation_type& type, std::uint64_t count, Args&&... args) {
     operation* const op = make<Payload>(type, std::forward<Args>(args)...);
     op->count = count;
     *tail_ = op;
     tail_ = &op->next;
-    return op->as<Payload>();
+    return *op;
+  }
+
+  /// The same, and gives the payload.
+  template <class Payload, class... Args>
+  Payload& add(const operation_type& type, std::uint64_t count, Args&&... args) {
+    return append<Payload>(type, count, std::forward<Args>(args)...).template as<Payload>();
   }
 
   /// Stores a value for as long as the operations, which may point into it.

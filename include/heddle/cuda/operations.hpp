@@ -187,11 +187,6 @@ struct capture_payload {
     call(std::addressof(op.as<capture_payload>().function), stream);
   }
 
-  [[nodiscard]] operation& header() noexcept {
-    char* const start = reinterpret_cast<char*>(this) - operation::offset_of<capture_payload>;
-    return *std::launder(reinterpret_cast<operation*>(start));
-  }
-
   owned<cudaGraph_t> graph;
   F function;
 };
@@ -272,12 +267,13 @@ void capture(recorder& r, F calls, cudaStreamCaptureMode mode = cudaStreamCaptur
   detail::recording& out = recording_of(r);
   auto* const stream = static_cast<cudaStream_t>(out.where().host.capture_stream());
   // The function is called where it stays, since the graph may point to what it has captured.
-  auto& stored = out.add<payload>(detail::capture_type<F>, stream == nullptr ? 1 : 0,
-                                  detail::owned<cudaGraph_t>{}, std::move(calls));
+  detail::operation& op = out.append<payload>(detail::capture_type<F>, stream == nullptr ? 1 : 0,
+                                              detail::owned<cudaGraph_t>{}, std::move(calls));
   if (stream == nullptr) return;
+  auto& stored = op.as<payload>();
   stored.graph =
       detail::capture_calls(stream, mode, &payload::call, std::addressof(stored.function));
-  if (stored.graph.get() != nullptr) stored.header().count = 1;
+  if (stored.graph.get() != nullptr) op.count = 1;
 }
 
 /// Each launch records the event at this point. The caller keeps it alive.
