@@ -81,8 +81,12 @@ inline void set_measured_costs(dag& nodes, const profile& measured) {
     made.tasks.push_back({task_id{declared.serial, task}, time.start, std::max(time.duration, 0.0),
                           time.runs, one_piece ? time.lane : detail::no_index});
   }
-  std::sort(made.tasks.begin(), made.tasks.end(), [](const task_time& a, const task_time& b) {
-    return a.start != b.start ? a.start < b.start : node_id{a.task} < node_id{b.task};
+  // Events are coarse, so tasks that seem to start together keep the schedule's order.
+  const auto place_of = [&engine](const task_time& time) {
+    return engine.plan().place_of[to_index(node_id{time.task})];
+  };
+  std::sort(made.tasks.begin(), made.tasks.end(), [&](const task_time& a, const task_time& b) {
+    return a.start != b.start ? a.start < b.start : place_of(a) < place_of(b);
   });
   detail::assign_lanes(made.tasks);
   return made;
