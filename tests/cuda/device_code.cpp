@@ -37,6 +37,8 @@ TEST_CASE_METHOD(cuda_fixture, "a kernel launches a graph, before and after its 
 
 #if defined(__CUDACC__)
 
+#include <cub/device/device_reduce.cuh>
+
 namespace support {
 
 struct add_on_device {
@@ -95,6 +97,30 @@ TEST_CASE_METHOD(cuda_fixture, "a capture takes chevron launches") {
   x.resize(2);
   CHECK(step_of_run(exec) == update_step::patch);
   CHECK(x.values() == numbers{2, 2, 1});
+}
+
+TEST_CASE_METHOD(cuda_fixture, "a capture takes a CUB algorithm, with a temporary as its storage") {
+  array terms{gpu, "terms", 100'000};
+  terms.assign(numbers(100'000, 2));
+  const array sum{gpu, "sum"};
+  std::size_t needed = 0;
+  ok(cub::DeviceReduce::Sum(nullptr, needed, static_cast<const int*>(nullptr),
+                            static_cast<int*>(nullptr), 100'000));
+  heddle::builder b;
+  b.task("sum", terms.view.read(), sum.view.write(), b.temporary<char>("storage", needed).write(),
+         [](heddle::recorder& r, const_ints from, ints to, std::span<char> storage) {
+           record_calls(r, [=](cudaStream_t stream) {
+             std::size_t bytes = storage.size();
+             return cub::DeviceReduce::Sum(storage.data(), bytes, from.data(), to.data(),
+                                           static_cast<int>(from.size()), stream);
+           });
+         });
+  heddle::cuda_executable exec{b.build()};
+  for (const int size : {100'000, 99'999, 3}) {
+    terms.resize(static_cast<std::size_t>(size));
+    exec.run();
+    CHECK(sum.first() == 2 * size);
+  }
 }
 
 #endif
