@@ -131,7 +131,7 @@ TEST_CASE_METHOD(cuda_fixture, "a host function's exception reaches wait with th
   };
   heddle::cuda_executable exec{alone("monitor", x, fails, check),
                                {.serial = GENERATE(false, true)}};
-  CHECK_THAT(refusal<heddle::task_error>([&] { exec.run(); }),
+  CHECK_THAT(message_of<heddle::task_error>([&] { exec.run(); }),
              ContainsSubstring("monitor") && ContainsSubstring("diverged"));
   fails.set(0);
   exec.run();

@@ -154,7 +154,7 @@ TEST_CASE_METHOD(cuda_fixture, "a closure that throws leaves its task due") {
   exec.run();
   amount.set(10);
   broken = true;
-  CHECK_THAT(refusal<heddle::task_error>([&] { exec.run(); }), ContainsSubstring("picky"));
+  CHECK_THAT(message_of<heddle::task_error>([&] { exec.run(); }), ContainsSubstring("picky"));
   broken = false;
   CHECK(step_of_run(exec) == update_step::patch);
   CHECK(x.first() == 11);

@@ -46,7 +46,8 @@ TEST_CASE_METHOD(cuda_fixture, "an mdspan is a view with an extent") {
            r.for_each(from.extent(0), from.extent(1), transpose{from, to});
          });
   heddle::cuda_executable exec{b.build()};
-  CHECK_THAT(refusal([&] { exec.run(); }), ContainsSubstring("wide") && ContainsSubstring("tall"));
+  CHECK_THAT(message_of([&] { exec.run(); }),
+             ContainsSubstring("wide") && ContainsSubstring("tall"));
   tall.set(matrix<int>{x.memory.data() + 6, 3, 2});
   exec.run();
   CHECK(x.values() == numbers{1, 2, 3, 4, 5, 6, 1, 4, 2, 5, 3, 6});

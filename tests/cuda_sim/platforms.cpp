@@ -23,9 +23,9 @@ TEST_CASE_METHOD(cuda_fixture, "without a GPU the best backend is the CPU, and C
   sim::reset(1, GENERATE(sim::config{.device_count = 0}, sim::config{.driver_version = 0}));
   CHECK(heddle::best_backend() == heddle::cpu_backend());
   const heddle::graph g = heddle::builder{}.build();
-  CHECK_THAT(refusal<heddle::cuda_error>([&] { heddle::cuda_executable{g}.run(); }),
+  CHECK_THAT(message_of<heddle::cuda_error>([&] { heddle::cuda_executable{g}.run(); }),
              ContainsSubstring("no usable GPU"));
-  CHECK_THAT(refusal<heddle::cuda_error>([&] { array(gpu, "x").resize(0); }),
+  CHECK_THAT(message_of<heddle::cuda_error>([&] { array(gpu, "x").resize(0); }),
              ContainsSubstring("no usable GPU"));
   sim::reset();
 }

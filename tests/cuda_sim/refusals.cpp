@@ -24,7 +24,7 @@ void captured_allocation(heddle::recorder& r, ints /*x*/, int /*unused*/) {
 }
 
 std::string refusal_of(const heddle::graph& g, const heddle::executable_options& options = {}) {
-  return refusal([&] { heddle::cuda_executable{g, options}.update(); });
+  return message_of([&] { heddle::cuda_executable{g, options}.update(); });
 }
 
 }  // namespace
@@ -65,7 +65,7 @@ TEST_CASE_METHOD(cuda_fixture, "a bad grid is refused by name, and can be mended
       })};
   exec.run();
   choice.set(GENERATE(1, 2, 3, 4, 5));
-  CHECK_THAT(refusal<heddle::error>([&] { exec.run(); }), ContainsSubstring("culprit"));
+  CHECK_THAT(message_of<heddle::error>([&] { exec.run(); }), ContainsSubstring("culprit"));
   choice.set(0);
   exec.run();
   CHECK(x.first() == 2);
@@ -77,7 +77,7 @@ TEST_CASE_METHOD(cuda_fixture, "pageable memory is refused where the GPU cannot 
   SECTION("in a kernel or a fill") {
     const heddle::var<int> one{"one", 1};
     heddle::cuda_executable exec{alone("culprit", pageable, one, GENERATE(&add, &fill))};
-    CHECK_THAT(refusal([&] { exec.run(); }),
+    CHECK_THAT(message_of([&] { exec.run(); }),
                ContainsSubstring("culprit") && ContainsSubstring("\"pageable\""));
     pageable.view.set(pinned.memory.view());
     exec.run();
@@ -108,9 +108,10 @@ TEST_CASE_METHOD(cuda_fixture, "each backend refuses what is the other's by name
   };
   CHECK_THAT(refusal_of(alone("culprit", x, one, for_the_host)),
              ContainsSubstring("culprit") && ContainsSubstring("host_only"));
-  CHECK_THAT(refusal([&] { heddle::cpu_executable{alone("culprit", y, one, captured_add)}.run(); }),
-             ContainsSubstring("culprit"));
-  CHECK_THAT(refusal([&] { heddle::cpu_executable{alone("culprit", x, one, add)}.run(); }),
+  CHECK_THAT(
+      message_of([&] { heddle::cpu_executable{alone("culprit", y, one, captured_add)}.run(); }),
+      ContainsSubstring("culprit"));
+  CHECK_THAT(message_of([&] { heddle::cpu_executable{alone("culprit", x, one, add)}.run(); }),
              ContainsSubstring("culprit") && ContainsSubstring("device memory"));
 }
 
@@ -136,7 +137,7 @@ TEST_CASE_METHOD(cuda_fixture, "a capture that fails names its task, ends, and c
   exec.run();
   const sim::handle_counts before = sim::live();
   fault.set(GENERATE(1, 2, 3, 4));
-  CHECK_THAT(refusal<heddle::error>([&] { exec.run(); }),
+  CHECK_THAT(message_of<heddle::error>([&] { exec.run(); }),
              ContainsSubstring("culprit") &&
                  ContainsSubstring(fault.get() == 3 ? "gave up" : "may not synchronise"));
   CHECK(cudaPeekAtLastError() == cudaSuccess);
@@ -183,7 +184,7 @@ TEST_CASE_METHOD(cuda_fixture, "a host function is refused whatever would call C
   for (const std::function<void()>& each : misuses) {
     misuse = each;
     other.launch();
-    CHECK_THAT(refusal([&] { exec.run(); }), ContainsSubstring("culprit"));
+    CHECK_THAT(message_of([&] { exec.run(); }), ContainsSubstring("culprit"));
   }
   misuse = [&] { CHECK_FALSE(exec.done()); };
   exec.run();
@@ -199,8 +200,8 @@ TEST_CASE_METHOD(cuda_fixture, "a closure cannot launch or snapshot its own exec
     if (snapshot == 0) return exec->launch();
     exec->add_to(theirs);
   }));
-  CHECK_THAT(refusal([&] { exec->run(); }), ContainsSubstring("culprit"));
-  CHECK_THAT(refusal([&] { exec->add_to(theirs); }), ContainsSubstring("culprit"));
+  CHECK_THAT(message_of([&] { exec->run(); }), ContainsSubstring("culprit"));
+  CHECK_THAT(message_of([&] { exec->add_to(theirs); }), ContainsSubstring("culprit"));
 }
 
 TEST_CASE_METHOD(cuda_fixture, "options and calls that make no sense are refused") {

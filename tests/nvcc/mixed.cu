@@ -57,7 +57,7 @@ TEST_CASE_METHOD(cuda_fixture, "one body has a kernel only where nvcc compiled i
   task(theirs[0], "from the host compiler", x, one, host_side::record_loop);
   host_side::declare_map(theirs[1], x);
   for (const heddle::builder& b : theirs) {
-    CHECK_THAT(refusal([&] { heddle::cuda_executable{b.build()}.run(); }),
+    CHECK_THAT(message_of([&] { heddle::cuda_executable{b.build()}.run(); }),
                ContainsSubstring("from the host compiler") && ContainsSubstring("nvcc"));
     heddle::cpu_executable{b.build()}.run();
   }
@@ -83,7 +83,7 @@ TEST_CASE_METHOD(cuda_fixture, "the CPU runs a HEDDLE_HD lambda, and refuses a _
   heddle::cpu_executable{alone("dual", x, amount, dual_lambdas)}.run();
   CHECK(x.first() == 3);
   CHECK_THAT(
-      refusal([&] { heddle::cpu_executable{alone("culprit", x, amount, device_lambda)}.run(); }),
+      message_of([&] { heddle::cpu_executable{alone("culprit", x, amount, device_lambda)}.run(); }),
       ContainsSubstring("culprit"));
 }
 
@@ -126,7 +126,7 @@ TEST_CASE_METHOD(cuda_fixture, "a bad chevron launch in a capture names its task
   const array x{gpu, "x"};
   const heddle::var<int> threads{"threads", 2000};
   heddle::cuda_executable exec{alone("culprit", x, threads, chevron_launch)};
-  CHECK_THAT(refusal<heddle::cuda_error>([&] { exec.run(); }), ContainsSubstring("culprit"));
+  CHECK_THAT(message_of<heddle::cuda_error>([&] { exec.run(); }), ContainsSubstring("culprit"));
   threads.set(32);
   exec.run();
   CHECK(types_in(exec.native_graph()) == node_types{cudaGraphNodeTypeGraph});

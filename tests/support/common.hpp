@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <span>
 #include <string>
+#include <string_view>
 #include <thread>
 #include <vector>
 
@@ -21,8 +22,9 @@ using Catch::Matchers::ContainsSubstring;
 
 /// A variable with memory of its own.
 struct int_array {
-  int_array(const char* name, std::size_t size, heddle::backend where = heddle::cpu_backend())
-      : memory{where, size}, view{name, memory.view()} {}
+  int_array(std::string_view name, std::size_t size, heddle::backend where = heddle::cpu_backend(),
+            heddle::memory kind = heddle::memory::device)
+      : memory{where, size, kind}, view{name, memory.view()} {}
 
   [[nodiscard]] std::vector<int> values() const { return memory.to_vector(); }
   [[nodiscard]] int first() const { return values().front(); }
@@ -32,7 +34,7 @@ struct int_array {
 };
 
 /// The message of the `Error` that `action` throws, or a text that says that it did not.
-template <class Error, class Action>
+template <class Error = heddle::usage_error, class Action>
 std::string message_of(Action action) {
   try {
     action();

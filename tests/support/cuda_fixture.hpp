@@ -24,7 +24,6 @@
 
 namespace support {
 
-using Catch::Matchers::ContainsSubstring;
 using heddle::update_step;
 
 inline void ok(cudaError_t status) { REQUIRE(status == cudaSuccess); }

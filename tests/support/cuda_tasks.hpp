@@ -4,33 +4,27 @@
 
 #include <cstddef>
 #include <functional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "support/common.hpp"
+
 // A few kinds of task over integers, so that the CUDA suites instantiate few templates.
 
 namespace support {
 
-using ints = std::span<int>;
-using const_ints = std::span<const int>;
 using numbers = std::vector<int>;
 
-/// A zeroed buffer, and a variable that starts as a view of it.
-struct array {
+/// An `int_array` on a given backend, of one element unless told otherwise.
+struct array : int_array {
   array(heddle::backend where, std::string_view name, std::size_t size = 1,
         heddle::memory kind = heddle::memory::device)
-      : memory{where, size, kind}, view{name, memory.view()} {}
+      : int_array{name, size, where, kind} {}
 
-  [[nodiscard]] numbers values() const { return memory.to_vector(); }
-  [[nodiscard]] int first() const { return values().front(); }
   void assign(const numbers& given) { memory.copy_from(given); }
   void resize(std::size_t size) { view.set(memory.view().first(size)); }
-
-  heddle::buffer<int> memory;
-  heddle::var<ints> view;
 };
 
 struct affine {
@@ -89,17 +83,6 @@ using task_list = std::function<void(heddle::builder&)>;
 /// A control-flow body of one task.
 inline task_list only(const array& x, int constant, const change& closure) {
   return [&x, constant, closure](heddle::builder& b) { task(b, "body", x, constant, closure); };
-}
-
-/// The message of the `Error` that `action` throws.
-template <class Error = heddle::usage_error>
-std::string refusal(const std::function<void()>& action) {
-  try {
-    action();
-  } catch (const Error& thrown) {
-    return thrown.what();
-  }
-  return "nothing was thrown";
 }
 
 }  // namespace support
