@@ -15,7 +15,7 @@ endif()
 
 # The flags that make the host compiler accept the CUDA backend, given a toolkit's headers.
 function(heddle_cuda_on_host_flags result)
-  set(flags "-I${HEDDLE_TESTS_DIR}/sim/include" "-include${HEDDLE_TESTS_DIR}/sim/prelude.hpp")
+  set(flags "-include${HEDDLE_TESTS_DIR}/sim/prelude.hpp")
   foreach(dir IN LISTS ARGN)
     list(APPEND flags "-isystem${dir}" "-isystem${dir}/cccl")
   endforeach()

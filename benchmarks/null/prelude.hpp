@@ -12,6 +12,7 @@
 
 inline constexpr uint3 threadIdx{};
 inline constexpr uint3 blockIdx{};
+inline constexpr dim3 blockDim{};
 inline constexpr dim3 gridDim{};
 
 inline void cudaGraphSetConditional(cudaGraphConditionalHandle /*handle*/, unsigned /*value*/) {}

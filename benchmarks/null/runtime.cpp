@@ -60,6 +60,7 @@ cudaError_t cudaDriverGetVersion(int* version) { return give(version, CUDART_VER
 cudaError_t cudaGetDeviceCount(int* count) { return give(count, 1); }
 cudaError_t cudaGetDevice(int* device) { return give(device, 0); }
 cudaError_t cudaSetDevice(int) { return cudaSuccess; }
+cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode*) { return cudaSuccess; }
 
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr which, int) {
   return give(value, which == cudaDevAttrPageableMemoryAccess ? 0 : 128);

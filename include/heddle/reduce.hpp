@@ -1,6 +1,6 @@
 #pragma once
 
-// Lets `recorder::reduce` run on the GPU. It stands apart because CUB is slow to compile.
+// Lets `recorder::reduce` run on the GPU.
 
 #include <heddle/heddle.hpp>
 

@@ -1,4 +1,3 @@
-#include <atomic>
 #include <optional>
 
 #include "support/cuda_fixture.hpp"
@@ -40,16 +39,17 @@ TEST_CASE_METHOD(cuda_fixture, "graphs that share variables run in launch order"
   CHECK(x.first() == 1'234'567);
 }
 
-TEST_CASE_METHOD(cuda_fixture, "a variable is busy until its launch ends, and streams can wait") {
+TEST_CASE_METHOD(cuda_fixture, "a variable is busy until its launch ends, and streams can wait",
+                 "[gated]") {
   array x{gpu, "x"};
   const array idle{gpu, "idle"};
   const test_stream stream;
   ok(add_on_stream(stream, x.memory.view(), 1));  // loading a kernel may wait for the device
   stream.wait();
-  std::atomic<bool> open{false};
+  gate held;
   heddle::builder b;
-  task(b, "gated", x, 2, [&open](heddle::recorder& r, ints to, int digit) {
-    on_host(r, [&open] { open.wait(false); });
+  task(b, "gated", x, 2, [&held](heddle::recorder& r, ints to, int digit) {
+    on_host(r, [&held] { held.pass(); });
     append(r, to, digit);
   });
   heddle::cuda_executable exec{b.build()};
@@ -58,8 +58,7 @@ TEST_CASE_METHOD(cuda_fixture, "a variable is busy until its launch ends, and st
   CHECK_FALSE(idle.view.busy());
   CHECK_FALSE(exec.done());
   heddle::stream_wait(stream, x.view, idle.view);
-  open = true;
-  open.notify_all();
+  held.open();
   ok(add_on_stream(stream, x.memory.view(), 1));
   stream.wait();
   CHECK(x.first() == 13);

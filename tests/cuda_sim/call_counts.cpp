@@ -11,12 +11,13 @@ namespace {
 
 using call_list = std::vector<std::string>;
 
-/// The calls that `action` makes, but for those that ask which device is current.
+/// The calls that `action` makes, but for those that only read or set the thread's own state.
 call_list calls_of(const std::function<void()>& action) {
   sim::start_log();
   action();
   call_list made = sim::take_log();
   std::erase(made, "cudaGetDevice");
+  std::erase(made, "cudaThreadExchangeStreamCaptureMode");
   return made;
 }
 
@@ -151,39 +152,16 @@ TEST_CASE_METHOD(cuda_fixture, "sizes go through zero in one executable graph") 
   CHECK(std::ranges::count(y.values(), 2) == (first == 0 ? 5 : 8));
 }
 
-TEST_CASE_METHOD(cuda_fixture, "a fill that keeps growing is instantiated again only once") {
+TEST_CASE_METHOD(cuda_fixture, "a fill that keeps growing is only ever patched") {
   array x{gpu, "x", 8};
   heddle::cuda_executable exec{alone("fill", x, heddle::var<int>{"value", 3}, fill)};
   for (std::size_t size = 1; size <= 8; ++size) {
     x.resize(size);
     exec.run();
   }
-  CHECK(sim::calls("cudaGraphInstantiateWithParams") == 2);
+  CHECK(sim::calls("cudaGraphInstantiateWithParams") == 1);
+  CHECK(sim::calls("cudaGraphExecUpdate") == 0);
   CHECK(x.values() == numbers(8, 3));
-}
-
-TEST_CASE_METHOD(cuda_fixture, "a whole-graph update never sees a disabled node's freed memory") {
-  const bool copies = GENERATE(false, true);
-  const array x{gpu, "x"};
-  array from{gpu, "from"};
-  array emptied{gpu, "emptied"};
-  const heddle::var<int> amount{"amount", 1};
-  heddle::builder b;
-  b.include(repeated(20, x, amount));
-  static_cast<void>(copies ? task(b, "copy", emptied, from, copy)
-                           : task(b, "fill", emptied, 1, fill));
-  heddle::cuda_executable exec{b.build()};
-  exec.run();
-  from.resize(0);
-  emptied.resize(0);
-  amount.set(2);
-  CHECK(step_of_run(exec) == update_step::whole_graph);
-  emptied.memory = {};
-  amount.set(3);
-  CHECK(step_of_run(exec) == update_step::instantiate);
-  amount.set(4);
-  CHECK(step_of_run(exec) == update_step::whole_graph);
-  CHECK(x.first() == 200);
 }
 
 TEST_CASE_METHOD(cuda_fixture, "patches stop when views take turns") {
@@ -224,7 +202,7 @@ TEST_CASE_METHOD(cuda_fixture, "the kept executable graphs stay within max_graph
 
 TEST_CASE_METHOD(cuda_fixture, "nodes are native, and come in a fixed order with reduced edges") {
   const array x{gpu, "x"};
-  const array y{gpu, "y"};
+  const array y{gpu, "y", 1, heddle::memory::pinned};
   const array z{gpu, "z"};
   heddle::builder b;
   task(b, "fill", x, 1, fill);
@@ -234,7 +212,7 @@ TEST_CASE_METHOD(cuda_fixture, "nodes are native, and come in a fixed order with
          [](const_ints, const_ints, const_ints) {});
   heddle::cuda_executable exec{b.build()};
   const call_list made = calls_of([&] { exec.update(); });
-  CHECK(shape_of(exec.native_graph()) == std::vector<numbers>{{cudaGraphNodeTypeMemset},
+  CHECK(shape_of(exec.native_graph()) == std::vector<numbers>{{cudaGraphNodeTypeKernel},
                                                               {cudaGraphNodeTypeMemcpy, 0},
                                                               {cudaGraphNodeTypeKernel, 0},
                                                               {cudaGraphNodeTypeHost, 1, 2}});

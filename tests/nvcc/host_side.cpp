@@ -14,12 +14,13 @@ void host_side::declare_map(heddle::builder& b, const array& x) {
   b.map("from the host compiler", x.view.read_write(), add_one{});
 }
 
-numbers host_side::fill_and_copy(heddle::backend where) {
-  const array x{where, "x", 2};
+numbers host_side::upload_and_fill(heddle::backend where) {
+  array x{where, "x", 2, heddle::memory::pinned};
+  x.assign({7, 8});
   const array y{where, "y", 2};
   heddle::builder b;
-  task(b, "fill", x, 7, [](heddle::recorder& r, ints to, int value) { r.fill(to, value); });
-  task(b, "copy", y, x, copy);
+  task(b, "upload", y, x, copy);
+  task(b, "fill", x, 0, [](heddle::recorder& r, ints to, int value) { r.fill(to, value); });
   heddle::executable{b.build(), where}.run();
   return y.values();
 }

@@ -15,7 +15,7 @@ void record_loop(heddle::recorder& r, support::ints x, int amount);
 void declare_map(heddle::builder& b, const support::array& x);
 
 /// Fills one buffer and copies it to another, which needs no kernel.
-support::numbers fill_and_copy(heddle::backend where);
+support::numbers upload_and_fill(heddle::backend where);
 
 }  // namespace host_side
 

@@ -39,7 +39,8 @@ TEST_CASE_METHOD(cuda_fixture, "each compiler keeps its own best_backend, and sh
 }
 
 TEST_CASE_METHOD(cuda_fixture, "a file of the host compiler's uses a CUDA backend it is given") {
-  CHECK(host_side::fill_and_copy(gpu) == numbers{7, 7});
+  CHECK(host_side::upload_and_fill(gpu) == numbers{7, 8});
+  CHECK(sim::calls("cudaGraphAddKernelNode") == 1);
   CHECK(sim::calls("cudaGraphLaunch") == 1);
 }
 
@@ -87,7 +88,7 @@ TEST_CASE_METHOD(cuda_fixture, "the CPU runs a HEDDLE_HD lambda, and refuses a _
       ContainsSubstring("culprit"));
 }
 
-TEST_CASE_METHOD(cuda_fixture, "a reduction is a chain of two kernels at every size") {
+TEST_CASE_METHOD(cuda_fixture, "a reduction is one kernel at every size") {
   array terms{gpu, "terms", 1'000'000};
   const array sum{gpu, "sum"};
   heddle::builder b;
@@ -98,9 +99,9 @@ TEST_CASE_METHOD(cuda_fixture, "a reduction is a chain of two kernels at every s
   task(b, "after", sum, 1, record_loop);
   heddle::cuda_executable exec{b.build()};
   exec.run();
-  REQUIRE(types_in(exec.native_graph()) == node_types(4, cudaGraphNodeTypeKernel));
+  REQUIRE(types_in(exec.native_graph()) == node_types(3, cudaGraphNodeTypeKernel));
   const std::vector<cudaGraphNode_t> nodes = nodes_of(exec.native_graph());
-  for (std::size_t at = 1; at < 4; ++at)
+  for (std::size_t at = 1; at < 3; ++at)
     CHECK(dependencies_of(nodes[at]) == std::vector{nodes[at - 1]});
   for (const std::size_t size : {0U, 1U, 300U}) {
     terms.resize(size);

@@ -10,14 +10,22 @@
 
 namespace heddle::detail {
 
-inline void* allocate_host(std::size_t bytes) {
+inline memory_block allocate_host(std::size_t bytes) {
   void* const data = ::operator new(bytes, std::align_val_t{allocation_alignment});
   prefer_huge_pages(data, bytes);
-  return std::memset(data, 0, bytes);
+  return {std::memset(data, 0, bytes)};
 }
 
-inline void deallocate_host(void* data) noexcept {
-  ::operator delete(data, std::align_val_t{allocation_alignment});
+inline void deallocate_host(memory_block block) noexcept {
+  ::operator delete(block.data, std::align_val_t{allocation_alignment});
+}
+
+inline constexpr memory_source host_memory{&allocate_host, &deallocate_host};
+
+[[nodiscard]] inline const memory_source& source_of(const backend_table& table,
+                                                    memory kind) noexcept {
+  if (kind == memory::host) return host_memory;
+  return kind == memory::pinned ? table.pinned_memory : table.device_memory;
 }
 
 /// Owns zeroed bytes from a backend.
@@ -25,10 +33,9 @@ class allocation {
 public:
   allocation() = default;
 
-  allocation(const backend_table& table, memory where, std::size_t bytes)
-      : table_{&table},
-        where_{where},
-        data_{bytes == 0 ? nullptr : table.allocate(where, bytes)},
+  allocation(const memory_source& source, std::size_t bytes)
+      : source_{&source},
+        block_{bytes == 0 ? memory_block{} : source.allocate(bytes)},
         bytes_{bytes} {}
 
   allocation(allocation&& other) noexcept { swap(other); }
@@ -39,23 +46,22 @@ public:
   }
 
   ~allocation() {
-    if (data_ != nullptr) table_->deallocate(where_, data_);
+    if (block_.data != nullptr) source_->deallocate(block_);
   }
 
-  [[nodiscard]] void* data() const noexcept { return data_; }
+  [[nodiscard]] void* data() const noexcept { return block_.data; }
   [[nodiscard]] std::size_t bytes() const noexcept { return bytes_; }
+  [[nodiscard]] int device() const noexcept { return block_.device; }
 
 private:
   void swap(allocation& other) noexcept {
-    std::swap(table_, other.table_);
-    std::swap(where_, other.where_);
-    std::swap(data_, other.data_);
+    std::swap(source_, other.source_);
+    std::swap(block_, other.block_);
     std::swap(bytes_, other.bytes_);
   }
 
-  const backend_table* table_ = nullptr;
-  memory where_ = memory::device;
-  void* data_ = nullptr;
+  const memory_source* source_ = nullptr;
+  memory_block block_;
   std::size_t bytes_ = 0;
 };
 

@@ -7,6 +7,7 @@
 
 #include <heddle/core/access.hpp>
 #include <heddle/core/recording.hpp>
+#include <heddle/detail/pack.hpp>
 
 // Turns a task's accesses into its closure's arguments.
 
@@ -24,6 +25,7 @@ template <class T, access_mode Mode, bool Sliced>
 struct argument<access<T, Mode, Sliced>> {
   static constexpr bool is_access = true;
   static constexpr bool has_value = !std::is_same_v<T, no_data>;
+  static constexpr bool accumulates = Mode == access_mode::accumulate;
   using writable = argument<access<T, access_mode::write, Sliced>>;
 
   static decltype(auto) fetch(recording& out) {
@@ -59,6 +61,7 @@ template <class Access>
 struct argument<access_list<Access>> {
   static constexpr bool is_access = true;
   static constexpr bool has_value = argument<Access>::has_value;
+  static constexpr bool accumulates = argument<Access>::accumulates;
   using writable = argument;
 
   static const std::vector<fetched<argument<Access>>>& fetch(recording& out) {
@@ -126,26 +129,6 @@ constexpr bool check_closure() {
                   "heddle: a host task's function must take one value per access, in order");
     return false;
   }
-}
-
-/// A minimal tuple that device code can use, and that is trivially copyable if its members are.
-template <std::size_t Index, class T>
-struct pack_item {
-  T item;
-};
-
-template <class Indices, class... Types>
-struct pack_base;
-
-template <std::size_t... Index, class... Types>
-struct pack_base<std::index_sequence<Index...>, Types...> : pack_item<Index, Types>... {};
-
-template <class... Types>
-using pack = pack_base<std::index_sequence_for<Types...>, Types...>;
-
-template <std::size_t Index, class T>
-HEDDLE_HD constexpr const T& item_at(const pack_item<Index, T>& holder) noexcept {
-  return holder.item;
 }
 
 }  // namespace heddle::detail

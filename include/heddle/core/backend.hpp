@@ -16,16 +16,33 @@ namespace detail {
 
 class engine;
 
+/// Stands for whichever device is current, or for none.
+inline constexpr int any_device = -1;
+
+struct memory_block {
+  void* data = nullptr;
+  int device = any_device;  // the one that was current when it was allocated
+};
+
+/// One kind of a backend's memory.
+struct memory_source {
+  /// Zeroed and aligned to `allocation_alignment`. It is complete on return.
+  memory_block (*allocate)(std::size_t bytes);
+  void (*deallocate)(memory_block block) noexcept;
+};
+
 /// A backend's entry points. They travel with the `backend` value, so a file built by the host
 /// compiler can use a CUDA backend that an nvcc file chose.
 struct backend_table {
   const char* name;
   bool is_cuda;
   engine* (*make_engine)(const graph&, const executable_options&);  // the caller owns it
-  /// Zeroed and aligned to `allocation_alignment`. Like `copy`, it is complete on return.
-  void* (*allocate)(memory where, std::size_t bytes);
-  void (*deallocate)(memory where, void* data) noexcept;
-  void (*copy)(void* to, const void* from, std::size_t bytes);
+  memory_source device_memory;
+  memory_source pinned_memory;
+  /// Device memory that a launch may allocate and free, since neither waits for other work.
+  memory_source workspace_memory;
+  /// Complete on return.
+  void (*copy)(void* to, const void* from, std::size_t bytes, int device);
 };
 
 inline constexpr std::size_t allocation_alignment = 256;

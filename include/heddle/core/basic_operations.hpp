@@ -105,23 +105,6 @@ constexpr const char* loop_label() {
 template <class Body, int Rank, class Compiler>
 inline constexpr operation_type loop_type = describe_loop<Body, Rank, Compiler>(loop_label<Body>());
 
-/// Fills with a value that is too wide for a memset.
-template <class T>
-struct fill_body {
-  using body_tag = composite_body;
-  static constexpr bool on_host = true;
-  static constexpr bool on_device = true;
-  static constexpr const char* label = "fill";
-  static bool same(const fill_body& left, const fill_body& right) {
-    return left.data == right.data && same_value(left.value, right.value);
-  }
-
-  HEDDLE_HD void operator()(std::size_t i) const { ::new (data + i) T(value); }
-
-  T* data;
-  T value;
-};
-
 template <class Payload>
 constexpr operation_type describe_plain(operation_kind kind, const char* label) {
   operation_type type = describe_operation<Payload>(kind, label);
@@ -159,13 +142,25 @@ struct fill_payload {
 inline constexpr operation_type fill_type =
     describe_plain<fill_payload>(operation_kind::fill, "fill");
 
+/// How a GPU backend makes a copy. It fills this in when the copy has been recorded.
+struct copy_route {
+  /// Tell apart allocations that had one address in turn. Both are 0 for a kernel, which holds
+  /// nothing but addresses, and each is 0 for pageable memory.
+  std::uint64_t to_allocation = 0;
+  std::uint64_t from_allocation = 0;
+  bool by_kernel = true;
+
+  friend bool operator==(const copy_route&, const copy_route&) = default;
+};
+
 /// The count is in bytes.
 struct copy_payload {
   void* to;
   const void* from;
+  copy_route route{};
 
   static bool same_payload(const copy_payload& left, const copy_payload& right) {
-    return left.to == right.to && left.from == right.from;
+    return left.to == right.to && left.from == right.from && left.route == right.route;
   }
 
   static void run(const operation& op, std::uint64_t first, std::uint64_t last) {
@@ -215,7 +210,7 @@ struct condition_payload {
   }
 
   /// A negative value comes out huge, and so picks no case.
-  [[nodiscard]] HEDDLE_HD std::uint64_t read() const {
+  [[nodiscard]] std::uint64_t read() const {
     const auto* const bytes = static_cast<const unsigned char*>(address);
     std::uint64_t value = is_signed && bytes[width - 1] >= 0x80 ? ~std::uint64_t{0} : 0;
     for (std::uint32_t i = width; i-- > 0;) value = value << 8U | bytes[i];  // little-endian

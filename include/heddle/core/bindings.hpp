@@ -14,7 +14,8 @@
 namespace heddle::detail {
 
 enum class residence : std::uint8_t {
-  device,  // or no memory at all
+  device,  // the executable's device can reach it, or there is no memory at all
+  buffer,  // a `buffer` on some device
   unknown,
   pageable,
 };
@@ -87,7 +88,9 @@ public:
     novelty_ = 0;
     for (const std::uint32_t slot : self_.changed_slots) {
       slots_[slot].entry.changed = false;
+      layout_ -= layout_term(slot);
       if (!returns(slots_[slot])) novelty_ += built_.users[slot].size();
+      layout_ += layout_term(slot);
     }
     self_.any_changed.store(false, std::memory_order_relaxed);
     taken_.clear();
@@ -157,6 +160,9 @@ public:
   /// How many accesses the last refresh changed, other than back to memory that they had lately.
   [[nodiscard]] std::size_t novelty() const noexcept { return novelty_; }
 
+  /// A hash of which memory each view holds. It recurs when buffers are swapped back.
+  [[nodiscard]] std::uint64_t layout() const noexcept { return layout_; }
+
 private:
   struct slot_state {
     subscription entry;
@@ -178,6 +184,12 @@ private:
     if (head != nullptr) head->link = &entry.next;
     head = &entry;
     self_.changed_slots.push_back(slot);
+  }
+
+  [[nodiscard]] std::uint64_t layout_term(std::uint32_t slot) const noexcept {
+    const std::uint64_t mixed =
+        (std::uint64_t{slot} << 32U | slots_[slot].recent[0]) * 0x9e3779b97f4a7c15ULL;
+    return (mixed ^ mixed >> 32U) * 0xbf58476d1ce4e5b9ULL;
   }
 
   static bool returns(slot_state& each) noexcept {
@@ -204,7 +216,7 @@ private:
     const bool located = source.type != nullptr && source.type->memory != nullptr;
     const bool listed = located && the_registry().device_buffers.next(range) != nullptr;
     const bool exact = located && memory_of(slot).exact;
-    if (located && !listed) each.where = residence::unknown;
+    if (located) each.where = listed ? residence::buffer : residence::unknown;
     bool suspect = (listed && !on_cuda_) || may_cross(slot);
     if (each.use.owner == nullptr) {
       each.use.first = range.first;
@@ -269,6 +281,7 @@ private:
   flat_vector<std::uint32_t> taken_;
   flat_vector<std::uint32_t> suspects_;
   std::size_t novelty_ = 0;
+  std::uint64_t layout_ = 0;
   std::size_t rivals_seen_ = 0;
 };
 

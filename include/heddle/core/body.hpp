@@ -56,6 +56,30 @@ constexpr bool runs_on_device() {
   }
 }
 
+#if defined(__CUDACC__)
+/// nvcc rejects a call of a host function only in a function that is `__device__` alone. Anywhere
+/// else it leaves the call out of the kernel. Its error quotes this function's name.
+template <class F, class... Args>
+__device__ decltype(auto) mark_the_body_HEDDLE_HD_or_wrap_it_in_host_only(const F& body,
+                                                                          Args&&... args) {
+  return body(static_cast<Args&&>(args)...);
+}
+#endif
+
+/// Calls a user's body. All code that may run on the device calls bodies through this.
+HEDDLE_ANY_SIDE
+template <class F, class... Args>
+HEDDLE_HD decltype(auto) call_body(const F& body, Args&&... args) {
+#if defined(__CUDA_ARCH__)
+  if constexpr (runs_on_device<F>()) {
+    return mark_the_body_HEDDLE_HD_or_wrap_it_in_host_only(body, static_cast<Args&&>(args)...);
+  } else
+#endif
+  {
+    return body(static_cast<Args&&>(args)...);
+  }
+}
+
 /// nvcc wraps a host-and-device lambda as its captures followed by a pointer to a heap copy of
 /// them. That layout is not documented, so it is checked once per type: two live copies must
 /// differ in the last word and nowhere else. If they do not, the lambda counts as changed.
@@ -120,7 +144,11 @@ struct one_sided {
   HEDDLE_ANY_SIDE
   template <class... Args>
   HEDDLE_HD decltype(auto) operator()(Args&&... args) const {
-    return body(static_cast<Args&&>(args)...);
+    if constexpr (OnHost) {
+      return body(static_cast<Args&&>(args)...);
+    } else {
+      return detail::call_body(body, static_cast<Args&&>(args)...);
+    }
   }
 
   F body;
@@ -149,12 +177,23 @@ HEDDLE_HD T atomic_add(T& target, std::type_identity_t<T> value) {
       std::is_arithmetic_v<T> && !std::is_const_v<T> && (sizeof(T) == 4 || sizeof(T) == 8),
       "heddle: atomic_add needs a writable integer or floating value of 4 or 8 bytes");
 #if defined(__CUDA_ARCH__)
-  if constexpr (std::is_floating_point_v<T>) {
-    return atomicAdd(&target, value);
-  } else {
-    using word = std::conditional_t<sizeof(T) == 4, unsigned int, unsigned long long>;
-    return static_cast<T>(atomicAdd(reinterpret_cast<word*>(&target), static_cast<word>(value)));
+  using word = std::conditional_t<std::is_floating_point_v<T>, T,
+                                  std::conditional_t<sizeof(T) == 4, unsigned, unsigned long long>>;
+  const auto addend = static_cast<word>(value);
+  // A map may hand its function a copy of an element, which no other thread sees.
+  if (__isLocal(&target)) {
+    return std::exchange(target, static_cast<T>(static_cast<word>(target) + addend));
   }
+  // nvcc warns of an atomic on such a copy even where it cannot be reached, so both branches keep
+  // it from tracing the address. The first still lets it pick the instruction for global memory.
+  void* address = &target;
+  if (__isGlobal(address)) {
+    std::size_t global = __cvta_generic_to_global(address);
+    asm("" : "+l"(global));
+    return static_cast<T>(atomicAdd(static_cast<word*>(__cvta_global_to_generic(global)), addend));
+  }
+  asm("" : "+l"(address));
+  return static_cast<T>(atomicAdd(static_cast<word*>(address), addend));
 #else
   return std::atomic_ref<T>{target}.fetch_add(value, std::memory_order_relaxed);
 #endif

@@ -21,7 +21,7 @@ class buffer_storage {
 public:
   buffer_storage(backend where, memory kind, std::size_t count, std::size_t element_size)
       : table_{table_of(where)},
-        memory_{table_, kind, checked_bytes(count, element_size)},
+        memory_{source_of(table_, kind), checked_bytes(count, element_size)},
         listed_{table_.is_cuda && kind == memory::device && count != 0} {
     if (!listed_) return;
     listing_.first = range().first;
@@ -48,7 +48,7 @@ public:
 
   [[nodiscard]] void* data() const noexcept { return memory_.data(); }
   [[nodiscard]] std::size_t bytes() const noexcept { return memory_.bytes(); }
-  void copy(void* to, const void* from) const { table_.copy(to, from, bytes()); }
+  void copy(void* to, const void* from) const { table_.copy(to, from, bytes(), memory_.device()); }
 
 private:
   static std::size_t checked_bytes(std::size_t count, std::size_t element_size) {
@@ -71,7 +71,8 @@ private:
 }  // namespace detail
 
 /// Owns `size()` zeroed elements. Construction and copies are complete on return, and do not wait
-/// for launches. The destructor waits for launches that use the memory through a variable.
+/// for launches. The destructor waits for launches that use the memory through a variable, and
+/// CUDA may make it wait for all other work on the device too.
 template <class T>
 class buffer {
   static_assert(std::is_trivially_copyable_v<T> && alignof(T) <= detail::allocation_alignment,

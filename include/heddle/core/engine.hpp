@@ -32,6 +32,9 @@ public:
     for (operation* chain : kept_) pool_.release_chain(chain);
   }
 
+  /// How an executable deletes its engine.
+  virtual void destroy() noexcept { delete this; }
+
   virtual void update() {
     const turn mine{*this};
     bring_up_to_date();
@@ -39,7 +42,7 @@ public:
 
   virtual void launch(caller after) = 0;
 
-  HEDDLE_NOINLINE void wait() {
+  HEDDLE_NOINLINE virtual void wait() {
     refuse_from_task();
     line_->wait_for(launches_.load(std::memory_order_acquire));
     if (const std::unique_lock lock{mutex_, std::try_to_lock}; lock && !in_turn_) collect();
@@ -84,6 +87,7 @@ public:
   [[nodiscard]] const executable_options& options() const noexcept { return options_; }
   [[nodiscard]] const backend_table& table() const noexcept { return context_.table; }
   [[nodiscard]] const std::shared_ptr<timeline>& line() const noexcept { return line_; }
+  [[nodiscard]] const recording::context& context() const noexcept { return context_; }
   [[nodiscard]] bindings& bound() noexcept { return bound_; }
   [[nodiscard]] operation_pool& pool() noexcept { return pool_; }
   [[nodiscard]] const update_report& report() const noexcept { return report_; }
@@ -135,7 +139,8 @@ protected:
     engine& owner_;
   };
 
-  /// Throws if this backend cannot run the operations that `task` has just recorded.
+  /// Throws if this backend cannot run the operations that `task` has just recorded. It may
+  /// complete their payloads, which are compared with the earlier ones afterwards.
   virtual void vet(std::uint32_t task, const operation* chain) = 0;
 
   /// Makes the next launch use the present operations of `tasks`, and fills in the report's step,
@@ -189,6 +194,9 @@ protected:
     }
     report_ = fresh;
   }
+
+  /// Makes the next update call `apply`, also if no task has changed.
+  void request_apply() noexcept { unsettled_ = true; }
 
   /// Numbers a launch and calls `submit(number, launches_to_follow)`. Even if that throws, it must
   /// see to it that the timeline reaches the number.
@@ -351,7 +359,7 @@ private:
   bool in_turn_ = false;
   bool temporaries_due_;
   bool updated_ = false;
-  bool unsettled_ = false;  // the last update threw
+  bool unsettled_ = false;  // the last update threw, or the backend asked for another
 };
 
 }  // namespace heddle::detail

@@ -7,75 +7,22 @@
 #include <utility>
 
 #include <heddle/core/arguments.hpp>
+#include <heddle/core/map_body.hpp>
 #include <heddle/core/recorder.hpp>
 
 // Element-wise tasks, and their fusion into one loop.
 
 namespace heddle::detail {
 
-template <class Element>
-struct element_argument {
-  [[nodiscard]] HEDDLE_HD Element& at(std::size_t i) const { return data[i]; }
-  [[nodiscard]] bool same(const element_argument& other) const { return data == other.data; }
-  /// Asks for `count` elements from `first` on, which may lie past the end.
-  void prefetch(std::size_t first, std::size_t count) const {
-    const std::uintptr_t start = reinterpret_cast<std::uintptr_t>(data) + first * sizeof(Element);
-    for (std::size_t at = 0; at < count * sizeof(Element) && at < 1024; at += 64) {
-      __builtin_prefetch(reinterpret_cast<const void*>(start + at));
-    }
-  }
-
-  Element* data;
-};
-
-template <class T>
-struct parameter_argument {
-  [[nodiscard]] HEDDLE_HD const T& at(std::size_t /*i*/) const { return value; }
-  [[nodiscard]] bool same(const parameter_argument& other) const {
-    return same_value(value, other.value);
-  }
-  void prefetch(std::size_t /*first*/, std::size_t /*count*/) const {}
-  T value;
-};
-
-template <class Value>
+template <bool Accumulates, class Value>
 auto map_argument(const Value& value) {
   if constexpr (view<Value> && contiguous<Value>) {
-    return element_argument<element_of<Value>>{value.data()};
+    return element_argument<element_of<Value>, Accumulates>{value.data()};
   } else {
     static_assert(!view<Value>, "heddle: map works on contiguous 1-D views and parameters");
     return parameter_argument<Value>{value};
   }
 }
-
-template <class F, class Indices, class... Arguments>
-struct map_body;
-
-template <class F, std::size_t... Index, class... Arguments>
-struct map_body<F, std::index_sequence<Index...>, Arguments...> {
-  using body_tag = composite_body;
-  static constexpr bool on_host = runs_on_host<F>();
-  static constexpr bool on_device = runs_on_device<F>();
-  static constexpr const char* label = "map";
-
-  /// A task's function never changes, so only the arguments can differ.
-  static bool same(const map_body& left, const map_body& right) {
-    return (item_at<Index>(left.arguments).same(item_at<Index>(right.arguments)) && ...);
-  }
-
-  HEDDLE_ANY_SIDE
-  HEDDLE_HD void operator()(std::size_t i) const { function(item_at<Index>(arguments).at(i)...); }
-
-  template <std::size_t Count>
-  void run_tile(std::size_t first) const {
-    (item_at<Index>(arguments).prefetch(first + 8 * Count, Count), ...);
-    HEDDLE_INDEPENDENT_LOOP
-    for (std::size_t i = 0; i < Count; ++i) (*this)(first + i);
-  }
-
-  pack<Arguments...> arguments;
-  F function;
-};
 
 template <class Body>
 struct sized_body {
@@ -114,18 +61,30 @@ private:
 
 template <class F, class... Arguments>
 struct map_definition {
+  /// Whether the access that gives value number `position` accumulates. Tokens give no value.
+  static constexpr bool accumulates_at(std::size_t position) {
+    std::size_t values = 0;
+    return ((Arguments::has_value && values++ == position && Arguments::accumulates) || ...);
+  }
+
   struct binder {
     template <class... Values>
     auto operator()(const Values&... values) const {
       static_assert((view<Values> || ...), "heddle: map needs at least one view");
-      static_assert(loop_body<F, decltype(map_argument(values).at(0))...>,
+      static_assert(loop_body<F, decltype(map_argument<false>(values).at(0))...>,
                     "heddle: a map function takes parameters by value and one element per view, "
                     "by const reference or value where the access is a read");
+      return make_body(std::index_sequence_for<Values...>{}, values...);
+    }
+
+    template <std::size_t... Index, class... Values>
+    auto make_body(std::index_sequence<Index...> positions, const Values&... values) const {
       map_length length{out};
       (length.include(values), ...);
-      using body =
-          map_body<F, std::index_sequence_for<Values...>, decltype(map_argument(values))...>;
-      return sized_body<body>{{{{map_argument(values)}...}, function}, length.get()};
+      using body = map_body<F, decltype(positions),
+                            decltype(map_argument<accumulates_at(Index)>(values))...>;
+      return sized_body<body>{{{{map_argument<accumulates_at(Index)>(values)}...}, function},
+                              length.get()};
     }
 
     recording& out;
@@ -142,53 +101,6 @@ struct map_definition {
     auto bound = bind(closure, out);
     add_loop<Compiler, 1>(out, bound.length, {}, std::move(bound.body));
   }
-};
-
-/// Applies several maps to each element. Those that are shorter than the loop sit out the rest.
-template <class Indices, class... Bodies>
-struct fused_body;
-
-template <std::size_t... Index, class... Bodies>
-struct fused_body<std::index_sequence<Index...>, Bodies...> {
-  using body_tag = composite_body;
-  static constexpr bool on_host = (Bodies::on_host && ...);
-  static constexpr bool on_device = (Bodies::on_device && ...);
-  static constexpr const char* label = "fused map";
-
-  static bool same(const fused_body& left, const fused_body& right) {
-    return ((left.lengths[Index] == right.lengths[Index] &&
-             Bodies::same(item_at<Index>(left.bodies), item_at<Index>(right.bodies))) &&
-            ...);
-  }
-
-  template <std::size_t Which>
-  HEDDLE_HD void step(std::size_t i) const {
-    if (i < lengths[Which]) item_at<Which>(bodies)(i);
-  }
-
-  HEDDLE_HD void operator()(std::size_t i) const {
-    if (in_listed_order) {
-      (step<Index>(i), ...);
-      return;
-    }
-    for (const std::uint32_t which : order) ((which == Index ? step<Index>(i) : void()), ...);
-  }
-
-  /// On the host the maps take turns on a tile that stays in the first cache. Element by element,
-  /// each would stall on the store before it, which was up to three times slower.
-  void run_range(std::size_t first, std::size_t last) const {
-    constexpr std::size_t tile = 64;
-    const std::size_t common = in_listed_order ? std::min({last, lengths[Index]...}) : 0;
-    for (; first + tile <= common; first += tile) {
-      (item_at<Index>(bodies).template run_tile<tile>(first), ...);
-    }
-    for (; first < last; ++first) (*this)(first);
-  }
-
-  pack<Bodies...> bodies;
-  std::size_t lengths[sizeof...(Index)];
-  std::uint32_t order[sizeof...(Index)];
-  bool in_listed_order;
 };
 
 template <class Compiler, class Indices, class... Definitions>

@@ -9,13 +9,13 @@
 
 #include <heddle/core/backend.hpp>
 #include <heddle/core/basic_operations.hpp>
+#include <heddle/core/map_body.hpp>
 #include <heddle/core/recording.hpp>
 
 namespace heddle {
 namespace detail {
 
-/// Defined in <heddle/reduce.hpp> for nvcc, since it needs CUB; for the host compiler it is
-/// always there.
+/// Defined in <heddle/reduce.hpp> for nvcc; for the host compiler it is always there.
 template <class Compiler>
 struct include_heddle_reduce_hpp_to_use_reductions;
 
@@ -115,7 +115,6 @@ public:
     static_assert(!std::is_const_v<element>, "heddle: fill writes through a read access");
     static_assert(std::is_trivially_copyable_v<element>,
                   "heddle: fill needs a trivially copyable element type");
-    // The choice depends on the type alone, so a new value never changes the kind of node.
     if constexpr (sizeof(element) <= 4 && sizeof(element) == alignof(element)) {
       std::uint32_t pattern = 0;
       std::memcpy(&pattern, std::addressof(value), sizeof(element));

@@ -18,8 +18,6 @@ public:
   /// Memory that belongs to one operation of one task, and is the same for as long as it fits.
   virtual void* scratch(std::uint32_t task, std::uint32_t ordinal, std::size_t bytes) = 0;
   [[nodiscard]] virtual bool is_enabled(std::uint32_t task) const = 0;
-  /// The stream on which to capture library calls now; null if they are to be made at each launch.
-  virtual void* capture_stream() { return nullptr; }
 
 protected:
   ~recording_host() = default;

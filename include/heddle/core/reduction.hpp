@@ -8,9 +8,9 @@
 
 #include <heddle/core/recorder.hpp>
 
-// A reduction is two operations: one writes partial results to scratch memory, the other combines
-// them. How the terms are grouped depends on their number alone, so the bits are the same on every
-// run, with any number of threads.
+// On the host a reduction is two operations: one writes partial results to scratch memory, the
+// other combines them. How the terms are grouped depends on their number alone, so the bits are the
+// same on every run, with any number of threads.
 
 namespace heddle {
 
@@ -54,7 +54,6 @@ struct element_term {
 template <class T, class Combine, class Term>
 struct partials_payload {
   static constexpr bool on_host = runs_on_host<Combine>() && runs_on_host<Term>();
-  static constexpr bool on_device = runs_on_device<Combine>() && runs_on_device<Term>();
   static constexpr const char* label = "reduce";
 
   static bool same_payload(const partials_payload& left, const partials_payload& right) {
@@ -103,7 +102,6 @@ struct partials_payload {
 template <class T, class Combine>
 struct total_payload {
   static constexpr bool on_host = runs_on_host<Combine>();
-  static constexpr bool on_device = runs_on_device<Combine>();
   static constexpr const char* label = "combine";
 
   static bool same_payload(const total_payload& left, const total_payload& right) {
@@ -129,16 +127,13 @@ struct total_payload {
   Combine combine;
 };
 
-/// `Kernels::of` gives the CUDA backend's description of a stage, from a null pointer to it.
+/// `Kernels::add` records a reduction for the CUDA backend, and says whether it has a kernel.
 template <class Kernels>
 struct reductions {
   template <class Payload>
   static constexpr operation_type describe_stage() {
     operation_type type = describe_operation<Payload>(operation_kind::loop, Payload::label);
     if constexpr (Payload::on_host) type.run = &Payload::run;
-    if constexpr (Payload::on_device) {
-      type.device = Kernels::of(static_cast<const Payload*>(nullptr));
-    }
     return type;
   }
 
@@ -154,6 +149,9 @@ struct reductions {
     if (to.size() != 1) {
       fail<usage_error>("a reduction needs a result of one element, but {} has {}",
                         out.name_at(to.data()), to.size());
+    }
+    if (out.where().table.is_cuda && Kernels::add(out, to.data(), count, init, combine, term)) {
+      return;
     }
     using first = partials_payload<T, Combine, Term>;
     using second = total_payload<T, Combine>;
@@ -172,7 +170,10 @@ struct reductions {
 };
 
 struct no_reduction_kernels {
-  static constexpr const void* of(const void* /*stage*/) { return nullptr; }
+  template <class... Args>
+  static bool add(const Args&... /*reduction*/) {
+    return false;
+  }
 };
 
 template <>

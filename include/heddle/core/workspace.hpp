@@ -53,10 +53,7 @@ public:
     auto at = std::partition_point(scratch_.begin(), scratch_.end(),
                                    [key](const scratch_entry& entry) { return entry.key < key; });
     if (at == scratch_.end() || at->key != key) {
-      const std::ptrdiff_t index = at - scratch_.begin();
-      for (at = &scratch_.push_back({}); at != scratch_.begin() + index; --at)
-        *at = std::move(at[-1]);
-      *at = {key, {}};
+      at = &scratch_.insert(static_cast<std::size_t>(at - scratch_.begin()), {key, {}});
     }
     if (at->memory.bytes() < bytes) renew(at->memory, bytes);
     return at->memory.data();
@@ -108,7 +105,7 @@ private:
   }
 
   void renew(allocation& held, std::size_t bytes) {
-    allocation fresh{table_, memory::device, bytes};
+    allocation fresh{table_.workspace_memory, bytes};
     if (held.data() != nullptr) {
       allocation& retired = young_.push_back({});
       retired = std::move(held);

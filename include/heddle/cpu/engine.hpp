@@ -83,9 +83,12 @@ inline constexpr backend_table cpu_table{
     .name = "cpu",
     .is_cuda = false,
     .make_engine = &make_cpu_engine,
-    .allocate = [](memory, std::size_t bytes) { return allocate_host(bytes); },
-    .deallocate = [](memory, void* data) noexcept { deallocate_host(data); },
-    .copy = [](void* to, const void* from, std::size_t bytes) { std::memmove(to, from, bytes); }};
+    .device_memory = host_memory,
+    .pinned_memory = host_memory,
+    .workspace_memory = host_memory,
+    .copy = [](void* to, const void* from, std::size_t bytes, int /*device*/) {
+      std::memmove(to, from, bytes);
+    }};
 
 inline engine* make_cpu_engine(const graph& source, const executable_options& options) {
   return new cpu_engine{program_of(source), cpu_table, options};

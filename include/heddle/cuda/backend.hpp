@@ -4,8 +4,8 @@
 #include <span>
 
 #include <heddle/core/executable.hpp>
+#include <heddle/core/var.hpp>
 #include <heddle/cuda/kernels.hpp>
-#include <heddle/cuda/memory.hpp>
 
 namespace heddle {
 namespace detail {
@@ -13,14 +13,24 @@ namespace detail {
 engine* make_cuda_engine(const graph& source, const executable_options& options,
                          const backend_table& table, const own_kernels& kernels);
 
+memory_block allocate_device(std::size_t bytes);
+memory_block allocate_pinned(std::size_t bytes);
+memory_block allocate_workspace(std::size_t bytes);
+void deallocate_device(memory_block block) noexcept;
+void deallocate_pinned(memory_block block) noexcept;
+void deallocate_workspace(memory_block block) noexcept;
+void copy_cuda(void* to, const void* from, std::size_t bytes, int device);
+
 inline engine* make_engine_with_kernels(const graph& source, const executable_options& options);
 
-inline constexpr backend_table cuda_table{.name = "cuda",
-                                          .is_cuda = true,
-                                          .make_engine = &make_engine_with_kernels,
-                                          .allocate = &allocate_cuda,
-                                          .deallocate = &deallocate_cuda,
-                                          .copy = &copy_cuda};
+inline constexpr backend_table cuda_table{
+    .name = "cuda",
+    .is_cuda = true,
+    .make_engine = &make_engine_with_kernels,
+    .device_memory = {&allocate_device, &deallocate_device},
+    .pinned_memory = {&allocate_pinned, &deallocate_pinned},
+    .workspace_memory = {&allocate_workspace, &deallocate_workspace},
+    .copy = &copy_cuda};
 
 /// The kernels are named here because nvcc's device pass does not see the engine.
 inline engine* make_engine_with_kernels(const graph& source, const executable_options& options) {
@@ -38,7 +48,11 @@ inline cudaError_t find_gpu() noexcept {
 
 inline void order_stream_after(cudaStream_t stream, const var_state& state) {
   for (const launch_ref& use : uses_of(state, values::current_and_earlier)) {
-    if (const auto line = use.line.lock()) line->order_stream(stream, use.launch);
+    const auto line = use.line.lock();
+    if (line == nullptr) continue;
+    refuse_in_host_node();
+    // A capture cannot wait for work outside it, so that work ends before the capture goes on.
+    is_capturing(stream) ? line->wait_for(use.launch) : line->order_stream(stream, use.launch);
   }
 }
 
@@ -71,7 +85,7 @@ public:
   /// is not ordered against other launches.
   cudaGraphNode_t add_to(cudaGraph_t target, std::span<const cudaGraphNode_t> after = {});
 
-  /// Where `launch()` goes.
+  /// Where `launch()` goes. While it is being captured, `launch()` and `update()` throw.
   [[nodiscard]] cudaStream_t stream() const;
   [[nodiscard]] int device() const;
 
@@ -86,7 +100,7 @@ public:
 };
 
 /// Makes later work on `stream` follow every launch so far that uses the variables or tokens. It
-/// blocks only for launches on the CPU.
+/// blocks only for launches on the CPU, and if the stream is being captured.
 template <std::derived_from<detail::tracked>... Vars>
 void stream_wait(cudaStream_t stream, const Vars&... vars) {
   (detail::order_stream_after(stream, *state_of(vars)), ...);

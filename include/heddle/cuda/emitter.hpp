@@ -58,6 +58,7 @@ private:
   void emit_scope(std::uint32_t scope, node_span outer) {
     graph_ = bodies_[scope];
     in_body_ = scope != 0;
+    has_work_ = false;
     const link places = plan_.places_in(scope);
     for (std::uint32_t place = places.from; place < places.to; ++place) {
       const std::span<const std::uint32_t> before = plan_.predecessors[place];
@@ -71,6 +72,11 @@ private:
     if (in_body_ && declared_.tasks[owner].type->kind == task_kind::loop) {
       follow_sinks(scope);
       create(table_.nodes[table_.first_node[plan_.place_of[owner]] + (is_timed(owner) ? 1 : 0)]);
+    } else if (in_body_ && !has_work_) {
+      // Drivers before CUDA 12.8 may hang on a body with nothing to run.
+      node_params idle;
+      table_.lower.describe_idle(node_form::kernel, idle);
+      add_node(graph_, {}, idle);
     } else if (places.from == places.to) {
       // CUDA does not promise to take a graph without nodes.
       add_node(graph_, outer, idle_params());
@@ -97,7 +103,9 @@ private:
         for (operation* op = chain; op != nullptr; op = op->next) append(*op, source_.is_on(node));
       }
       if (timed) append_timer(table_.lower.end_of(place));
-    } catch (const cuda_error&) {
+    } catch (const std::bad_alloc&) {
+      throw;
+    } catch (...) {
       rethrow_named(declared_, node);
     }
   }
@@ -120,6 +128,7 @@ private:
   void create(graph_node& node) {
     node_params params;
     table_.describe(node, params);
+    has_work_ = has_work_ || params.form != node_form::empty;
     continue_after(node.handle = add_node(graph_, after_, params));
   }
 
@@ -135,9 +144,11 @@ private:
     append_frame(params);
   }
 
+  /// An operation that is off gets a node that it can take over later, if its kind has one. A copy
+  /// node needs memory that exists, so a copy that is off starts as an idle kernel.
   void append(operation& op, bool task_on) {
     graph_node& node = table_.nodes.push_back({});
-    node.form = table_.lower.form_for(op, in_body_);
+    node.form = form_of(op);
     node.on = task_on && op.count != 0;
     if (node.form > node_form::host || frozen_) {
       node.role = node.on ? node_role::rigid : node_role::omitted;
@@ -146,8 +157,14 @@ private:
       const bool can_disable = node.form != node_form::host && !in_body_;
       node.role = can_disable ? node_role::switchable : node_role::swappable;
     }
-    if (node.on || (node.role == node_role::switchable && op.count != 0)) table_.hold(node, &op);
-    create(node);
+    const bool waits_disabled =
+        node.role == node_role::switchable && node.form == node_form::kernel && op.count != 0;
+    if (node.on || waits_disabled) table_.hold(node, &op);
+    if (!node.on && node.form == node_form::copy) node.form = node_form::kernel;
+    if (!node.on || !has_memory_nodes(op)) return create(node);
+    table_.has_memory_nodes = true;
+    node.handle = add_moved_child(graph_, after_, table_.lower.captures().take_graph(op));
+    continue_after(node.handle);
   }
 
   graph_node& add_setter(std::uint32_t task, operation* condition, const condition_setter& setter) {
@@ -233,6 +250,7 @@ private:
   node_params idle_;
   cudaGraph_t graph_ = nullptr;
   bool in_body_ = false;
+  bool has_work_ = false;  // this scope has a node that is not empty
 };
 
 }  // namespace heddle::detail

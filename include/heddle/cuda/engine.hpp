@@ -21,30 +21,31 @@ namespace heddle::detail {
 /// What a CUDA executable and its snapshots share: they record operations for one device.
 class cuda_recorder : public engine {
 public:
-  void* capture_stream() final {
-    if (options().serial) return nullptr;
-    // Non-blocking, or any use of the default stream would break the capture.
-    if (capture_stream_.get() == nullptr) capture_stream_ = make_stream(cudaStreamNonBlocking);
-    return capture_stream_.get();
+  /// In serial mode the calls are made at each launch instead.
+  void capture(operation& op) {
+    if (!options().serial) lower_.captures().complete(op);
+  }
+
+  void destroy() noexcept final {
+    const cuda_scope scope{device(), std::nothrow};
+    delete this;
   }
 
   [[nodiscard]] const own_kernels& kernels() const noexcept { return lower_.kernels(); }
-  [[nodiscard]] int device() const noexcept { return lower_.facts().device; }
+  [[nodiscard]] int device() const noexcept { return lower_.facts().ordinal; }
 
   /// Destroys the snapshots whose graphs are gone. CUDA says so where CUDA may not be called.
   HEDDLE_COLD static void release_finished() noexcept {
     cuda_recorder* next = finished().exchange(nullptr);
-    if (next == nullptr) return;
-    const relaxed_capture_scope relaxed;
-    while (next != nullptr) delete std::exchange(next, next->next_finished_);
+    while (next != nullptr) std::exchange(next, next->next_finished_)->destroy();
   }
 
 protected:
   cuda_recorder(std::shared_ptr<const program> source, const backend_table& its_table,
                 const executable_options& given, const own_kernels& kernels,
-                std::shared_ptr<timeline> its_line)
+                std::shared_ptr<timeline> its_line, capture_checks checks)
       : engine{std::move(source), its_table, given, std::move(its_line)},
-        lower_{*this, kernels, &run_host_node} {}
+        lower_{*this, kernels, &run_host_node, checks} {}
 
   void vet(std::uint32_t task, const operation* chain) final {
     cuda_rules{lower_, task}.check(chain);
@@ -81,7 +82,6 @@ private:
     in_host_node() = false;
   }
 
-  owned<cudaStream_t> capture_stream_;
   cuda_recorder* next_finished_ = nullptr;
 };
 
@@ -89,15 +89,19 @@ class cuda_engine final : public cuda_recorder {
 public:
   HEDDLE_COLD cuda_engine(std::shared_ptr<const program> source, const backend_table& its_table,
                           const executable_options& given, const own_kernels& kernels)
-      : cuda_recorder{std::move(source), its_table, checked(given), kernels,
-                      std::shared_ptr<timeline>{static_cast<timeline*>(new event_timeline)}},
-        // A blocking stream, so that launches follow a plain cudaMemcpy or cudaMemset.
+      : cuda_recorder{std::move(source),
+                      its_table,
+                      checked(given),
+                      kernels,
+                      std::shared_ptr<timeline>{static_cast<timeline*>(new event_timeline)},
+                      capture_checks::by_mode},
+        // A blocking stream, so that launches follow work on the legacy default stream.
         stream_{make_stream(cudaStreamDefault)},
         instances_{lower_,
                    given.device_launch ? 1 : static_cast<std::size_t>(given.max_graphs.value)},
         issuer_{lower_} {
     release_finished();
-    events().prepare();
+    events().prepare(device());
     if (given.profile) lower_.make_timers();
     if (given.device_launch) handle_ = box{new var<device_graph>{declared().name}};
   }
@@ -116,15 +120,28 @@ public:
 
   void update() override {
     const turn mine{*this};
-    const device_scope on_device{device()};
+    const cuda_scope scope{device()};
+    refuse_own_capture();
     update_on(stream());
   }
 
-  void launch(caller /*after*/) override { launch_on(stream()); }
+  void launch(caller /*after*/) override {
+    if (stream_is_shared_) {
+      const cuda_scope scope{device()};
+      refuse_own_capture();
+    }
+    launch_on(stream());
+  }
+
+  /// It may destroy operations, and with them CUDA's handles.
+  void wait() override {
+    const cuda_scope scope{device()};
+    engine::wait();
+  }
 
   HEDDLE_NOINLINE void launch_on(cudaStream_t target) {
     const turn mine{*this};
-    const device_scope on_device{device()};
+    const cuda_scope scope{device()};
     update_on(target);
     issue([&](launch_number number, std::span<const launch_ref> follows) {
       submit(number, follows, target);
@@ -132,7 +149,7 @@ public:
   }
 
   void run_alone(std::uint32_t task) override {
-    const device_scope on_device{device()};
+    const cuda_scope scope{device()};
     issuer_.issue_task(stream(), task);
     try {
       check_cuda(cudaStreamSynchronize(stream()), "its work");
@@ -143,6 +160,7 @@ public:
   }
 
   [[nodiscard]] HEDDLE_COLD flat_vector<node_time> times() override {
+    const cuda_scope scope{device()};
     const auto seconds = [](cudaEvent_t from, cudaEvent_t to) {
       float milliseconds = 0;
       check_cuda(cudaEventElapsedTime(&milliseconds, from, to), "cudaEventElapsedTime");
@@ -160,7 +178,12 @@ public:
   /// Keeps other threads from changing the executable.
   [[nodiscard]] turn take_turn() { return turn{*this}; }
 
-  [[nodiscard]] cudaStream_t stream() const noexcept { return stream_.get(); }
+  /// The stream of `launch()`, for a caller who may then capture it.
+  [[nodiscard]] cudaStream_t share_stream() noexcept {
+    stream_is_shared_ = true;
+    return stream();
+  }
+
   [[nodiscard]] const instance* current() const noexcept { return instances_.current(); }
 
   [[nodiscard]] const var<device_graph>& device_handle() const {
@@ -183,9 +206,24 @@ private:
     return static_cast<event_timeline&>(*line());
   }
 
+  [[nodiscard]] cudaStream_t stream() const noexcept { return stream_.get(); }
+
+  /// An upload or a launch would break the capture.
+  void refuse_own_capture() const {
+    if (!stream_is_shared_ || !is_capturing(stream())) return;
+    fail<usage_error>(
+        "the stream of graph \"{}\" is being captured; call launch(stream) to join that capture",
+        declared().name);
+  }
+
   void update_on(cudaStream_t target) {
     upload_stream_ = target;
     try {
+      // The memory of a disabled copy may have been freed, with no change to any variable.
+      if (current() != nullptr && current()->outlives_its_memory()) {
+        instances_.invalidate();
+        request_apply();
+      }
       bring_up_to_date();
     } catch (...) {
       withdraw_handle();  // its graph may use temporaries that are about to be freed
@@ -253,6 +291,7 @@ private:
   stream_issuer issuer_;
   box<var<device_graph>> handle_;
   bool handed_out_ = false;
+  std::atomic<bool> stream_is_shared_{false};
   cudaStream_t upload_stream_ = nullptr;
   cudaStream_t last_stream_ = nullptr;
   cudaGraphExec_t last_exec_ = nullptr;

@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include <heddle/core/timeline.hpp>
-#include <heddle/cuda/runtime.hpp>
+#include <heddle/cuda/driver.hpp>
 
 namespace heddle::detail {
 
@@ -13,8 +13,19 @@ namespace heddle::detail {
 /// trade roles, so that an earlier launch can be seen to end while later ones keep coming.
 class event_timeline final : public timeline {
 public:
-  /// Before the first launch.
-  void prepare() {
+  event_timeline() = default;
+  event_timeline(const event_timeline&) = delete;
+  event_timeline& operator=(const event_timeline&) = delete;
+
+  /// Any thread that has asked about a launch may be the last to let go of this.
+  ~event_timeline() override {
+    const cuda_scope scope{device_, std::nothrow};
+    for (marker& each : markers_) each.event = {};
+  }
+
+  /// Before the first launch, with that device current.
+  void prepare(int device) {
+    device_ = device;
     for (marker& each : markers_) {
       if (each.event.get() == nullptr) each.event = make_event(cudaEventDisableTiming);
     }
@@ -86,7 +97,7 @@ private:
 
   bool poll(launch_number launch) override {
     if (runs_here()) return false;
-    refuse_in_host_node();
+    const cuda_scope scope{device_};
     const std::lock_guard lock{mutex_};
     const sighting seen = earliest_from(launch);
     if (seen.launch < launch) return false;
@@ -102,10 +113,12 @@ private:
 
   void block(launch_number launch) override {
     const sighting seen = covering(launch);
+    const cuda_scope scope{device_};
     check_cuda(cudaEventSynchronize(seen.event), "a launch");
     advance(seen.launch);
   }
 
+  int device_ = any_device;
   std::mutex mutex_;
   std::condition_variable published_;
   marker markers_[2];

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -34,6 +35,8 @@ public:
     emitter{table_, graph_use::updated}.emit(graph_.get(), {});
     instantiate();
     for (const graph_node& node : table_.nodes) {
+      names_memory_ =
+          names_memory_ || node.form == node_form::copy || node.form == node_form::child;
       if (node.role != node_role::switchable || node.on) continue;
       check_cuda(cudaGraphNodeSetEnabled(exec(), node.handle, 0), "cudaGraphNodeSetEnabled");
     }
@@ -66,7 +69,12 @@ public:
     return edits.size();
   }
 
-  /// Takes step 2 or 3 and gives null, or gives the reason why not, and may then only be destroyed.
+  /// Whether a node names memory that has been freed. Nothing but destruction is safe then. Only a
+  /// node that is off, or whose task has changed, can: the others use what their variables hold.
+  [[nodiscard]] bool outlives_its_memory() const { return names_memory_ && finds_freed_memory(); }
+
+  /// Patches or updates the graph. Returns null on success, or else the reason; the instance must
+  /// then be destroyed.
   HEDDLE_NOINLINE const char* update(std::span<const node_edit> edits, update_report& report) {
     constexpr const char* refused = "CUDA refused to update the executable graph";
     std::size_t setter_calls = 0;
@@ -74,6 +82,7 @@ public:
     for (const node_edit& edit : edits) {
       graph_node& node = table_.nodes[edit.node];
       node.on = edit.on;
+      if (edit.needs_switch && node.form == node_form::copy) note_switched_copy(edit.node);
       if (!edit.needs_params) continue;
       table_.hold(node, edit.on ? edit.op : nullptr);
       node.source_lags = true;
@@ -89,7 +98,7 @@ public:
     report.step = update_step::whole_graph;
     if (in_body) {
       report.reason = "a node in a control-flow body changed";
-    } else if (setter_calls > few_nodes &&
+    } else if (setter_calls > few_nodes && !table_.has_memory_nodes &&
                static_cast<double>(setter_calls) > share * static_cast<double>(node_count())) {
       report.reason = "a large share of the nodes changed";
     } else if (!patch(edits)) {
@@ -98,19 +107,17 @@ public:
       report.step = update_step::patch;
       report.reason = "operations changed";
     }
-    if (report.step == update_step::whole_graph && names_freed_memory()) {
-      return "a disabled copy or fill names memory that has been freed";
-    }
-    if (report.step == update_step::whole_graph && !update_whole()) {
-      for (const node_edit& edit : edits) {
-        if (table_.nodes[edit.node].form == node_form::fill) table_.lower.make_fills_kernels();
-      }
-      return refused;
+    if (report.step == update_step::whole_graph) {
+      if (table_.has_memory_nodes)
+        return "a capture allocates, which rules out a whole-graph update";
+      if (!update_whole()) return refused;
     }
     return flip_switches(edits) ? nullptr : refused;
   }
 
   std::uint64_t last_used = 0;
+  /// `bindings::layout` when it was last used.
+  std::uint64_t layout = 0;
 
 private:
   void instantiate() {
@@ -128,14 +135,19 @@ private:
     exec_ = owned{made};
   }
 
-  [[nodiscard]] static bool can_stand_for(const graph_node& node, const operation& op, bool on,
-                                          bool in_body) noexcept {
+  /// Whether an update can make the node do what `op` does, or nothing if that is not `on`.
+  [[nodiscard]] bool can_stand_for(const graph_node& node, const operation& op, bool on) const {
     if (node.role == node_role::omitted) return !on;
-    if (node.role == node_role::rigid && !on) return false;
-    const node_form form = lowering::natural_form(op);
-    if (form == node.form) return true;
-    return node.form == node_form::kernel &&
-           (form == node_form::fill || (form == node_form::copy && in_body));
+    if (!on && node.role == node_role::switchable) return true;
+    if (!on && node.role == node_role::rigid) return false;
+    if (on && node.held == &op) return true;
+    if (on && form_of(op) != node.form) return false;
+    if (node.form == node_form::child) {
+      return capture_of(*node.held).contents.can_be_patched_to(capture_of(op).contents);
+    }
+    // CUDA accepts a kernel with another cluster shape, and then launches it with the old one.
+    return node.form != node_form::kernel ||
+           table_.lower.same_clusters(node.held, on ? &op : nullptr);
   }
 
   bool compare_place(std::uint32_t place, flat_vector<node_edit>& edits) const {
@@ -148,7 +160,7 @@ private:
       if (node.role == node_role::frame) continue;
       if (op == nullptr) return false;
       const bool on = task_on && op->count != 0;
-      if (!can_stand_for(node, *op, on, in_body)) return false;
+      if (!can_stand_for(node, *op, on)) return false;
       const bool switchable = node.role == node_role::switchable;
       const bool needs_params =
           on ? node.held == nullptr || !same_operation(*node.held, *op) : node.on && !switchable;
@@ -167,35 +179,41 @@ private:
   bool patch(std::span<const node_edit> edits) {
     for (const node_edit& edit : edits) {
       if (!edit.needs_params) continue;
-      const graph_node& node = table_.nodes[edit.node];
+      graph_node& node = table_.nodes[edit.node];
       node_params params;
       table_.describe(node, params);
       if (!succeeded(set_in_exec(exec(), node.handle, params))) return false;
+      // The source graph must let go of the old memory too, which may be freed from now on.
+      if (node.held == nullptr || !names_memory(*node.held)) continue;
+      if (!succeeded(set_in_graph(node.handle, params))) return false;
+      node.source_lags = false;
     }
     return true;
   }
 
-  /// A disabled node keeps its last parameters. CUDA looks up the memory of copies and fills, so a
-  /// whole-graph update must not see one that has outlived its memory.
-  [[nodiscard]] bool names_freed_memory() const {
-    for (std::uint32_t place = 0; place < is_stale_.size(); ++place) {
-      const operation* const chain = source_.operations_of(source_.plan().node_at[place]);
+  void note_switched_copy(std::uint32_t node) {
+    if (!table_.nodes[node].on) {
+      disabled_copies_.push_back(node);
+      return;
+    }
+    *std::find(disabled_copies_.begin(), disabled_copies_.end(), node) = disabled_copies_.back();
+    disabled_copies_.pop_back();
+  }
+
+  [[nodiscard]] HEDDLE_NOINLINE bool finds_freed_memory() const {
+    const auto is_orphan = [this](std::uint32_t node) {
+      const operation* const held = table_.nodes[node].held;
+      return held != nullptr && names_freed_memory(*held);
+    };
+    for (const std::uint32_t node : disabled_copies_) {
+      if (is_orphan(node)) return true;
+    }
+    for (const std::uint32_t place : stale_) {
       for (std::uint32_t at = table_.first_node[place]; at < table_.first_node[place + 1]; ++at) {
-        const graph_node& node = table_.nodes[at];
-        if (!node.on && node.held != nullptr && is_orphan(node, chain)) return true;
+        if (is_orphan(at)) return true;
       }
     }
     return false;
-  }
-
-  [[nodiscard]] static bool is_orphan(const graph_node& node, const operation* chain) {
-    if (node.form != node_form::copy && node.form != node_form::fill) return false;
-    for (; chain != nullptr; chain = chain->next) {
-      if (same_operation(*chain, *node.held)) return false;
-    }
-    if (node.form == node_form::fill) return is_unregistered(node.held->as<fill_payload>().data);
-    const auto& copy = node.held->as<copy_payload>();
-    return is_unregistered(copy.to) || is_unregistered(copy.from);
   }
 
   /// The source graph first gets every patch so far, or the update would undo them.
@@ -225,6 +243,8 @@ private:
   owned<cudaGraphExec_t> exec_;
   flat_vector<std::uint8_t> is_stale_;  // by place
   flat_vector<std::uint32_t> stale_;
+  flat_vector<std::uint32_t> disabled_copies_;  // nodes; each keeps its last parameters
+  bool names_memory_ = false;                   // some node may
 };
 
 }  // namespace heddle::detail

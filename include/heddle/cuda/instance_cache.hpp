@@ -23,6 +23,9 @@ public:
     return ready_ ? kept_[0].get() : nullptr;
   }
 
+  /// Keeps the current graph from being launched before the next update.
+  void invalidate() noexcept { ready_ = false; }
+
   HEDDLE_NOINLINE void update(std::span<const std::uint32_t> tasks, cudaStream_t upload_stream,
                               update_report& report) {
     ready_ = false;
@@ -31,6 +34,11 @@ public:
     for (std::size_t at = 0; at < count_; ++at) kept_[at]->note_changes(tasks);
     const char* reason =
         lower_.source().has_been_updated() ? "the last update failed" : "this is the first update";
+    for (std::size_t at = count_; at-- > 0;) {
+      if (!kept_[at]->outlives_its_memory()) continue;
+      drop(at);
+      reason = "a copy or a capture named memory that has been freed";
+    }
     if (count_ != 0) reason = reuse(report);
     if (reason != nullptr) {
       kept_[count_] = box<instance>{new instance{lower_, upload_stream}};
@@ -38,6 +46,7 @@ public:
       report = {update_step::instantiate, report.tasks, kept_[0]->node_count(), reason};
     }
     kept_[0]->last_used = clock_;
+    kept_[0]->layout = layout();
     ready_ = true;
   }
 
@@ -47,6 +56,8 @@ private:
   [[nodiscard]] std::uint64_t idle_for(std::size_t at) const noexcept {
     return clock_ - kept_[at]->last_used;
   }
+
+  [[nodiscard]] std::uint64_t layout() const noexcept { return lower_.source().bound().layout(); }
 
   void bring_to_front(std::size_t at) noexcept {
     for (; at != 0; --at) kept_[at].swap(kept_[at - 1]);
@@ -62,8 +73,14 @@ private:
     std::size_t cost;
   };
 
-  /// Leaves that one's edits in `edits_`. In a rotation the oldest is the match, so it goes first.
+  /// The graph that last ran over this very memory, or else the one that needs the fewest edits.
+  /// Leaves its edits in `edits_`.
   candidate nearest() {
+    for (std::size_t at = 0; at < count_; ++at) {
+      if (kept_[at]->layout != layout()) continue;
+      const std::size_t cost = kept_[at]->compare(edits_, instance::unreachable);
+      if (cost != instance::unreachable) return {at, cost};
+    }
     const std::size_t limit = count_ == 1 ? instance::unreachable : instance::few_nodes;
     candidate best{0, kept_[0]->compare(edits_, limit)};
     if (count_ == 1 || best.cost != instance::unreachable) return best;
@@ -78,13 +95,14 @@ private:
 
   /// Updates a kept graph, or gives the reason for making another.
   const char* reuse(update_report& report) {
-    constexpr const char* reshaped = "a task's operations changed in number or kind";
+    constexpr const char* reshaped = "a task's operations changed in number, kind or shape";
     candidate best = nearest();
     if (best.cost == instance::unreachable) {
       while (count_ != 0) drop(0);
       return reshaped;
     }
-    if (best.cost > instance::few_nodes) {
+    // What differs over the same memory, such as a time step, would differ in another graph too.
+    if (best.cost > instance::few_nodes && kept_[best.index]->layout != layout()) {
       const bool came_back = report.tasks != 0 && 2 * lower_.source().bound().novelty() < best.cost;
       const bool again = std::exchange(came_back_before_, came_back);
       if (came_back && count_ > 1 && idle_for(count_ - 1) > capacity) {

@@ -4,104 +4,91 @@
 #include <cstdint>
 
 #include <heddle/core/basic_operations.hpp>
-#include <heddle/cuda/node_params.hpp>
+#include <heddle/cuda/chunk.hpp>
+#include <heddle/cuda/loop_kernels.hpp>
 
-// heddle's own kernels. All are templates, so that many files may include them.
+// The kernels that run no code of the user's. All are templates, so that many files may include
+// them.
 
 namespace heddle::detail {
-
-inline constexpr unsigned block_threads = 256;
-
-[[nodiscard]] HEDDLE_HD constexpr std::uint64_t blocks_for(std::uint64_t items,
-                                                           std::uint64_t most) noexcept {
-  const std::uint64_t blocks = (items + block_threads - 1) / block_threads;
-  return blocks < most ? blocks : most;
-}
-
-[[nodiscard]] __device__ inline std::uint64_t first_item() noexcept {
-  return std::uint64_t{blockIdx.x} * block_threads + threadIdx.x;
-}
-
-[[nodiscard]] __device__ inline std::uint64_t item_stride() noexcept {
-  return std::uint64_t{gridDim.x} * block_threads;
-}
-
-template <class Index, class Loop>
-__device__ void run_item(const Loop& loop, Index item) {
-  const auto width = static_cast<Index>(loop.shape.inner[Loop::rank - 2]);
-  const Index row = item / width;
-  const std::size_t column = item - row * width;
-  if constexpr (Loop::rank == 2) {
-    loop.body(std::size_t{row}, std::size_t{column});
-  } else {
-    const auto height = static_cast<Index>(loop.shape.inner[0]);
-    loop.body(std::size_t{row / height}, std::size_t{row % height}, std::size_t{column});
-  }
-}
-
-template <class Loop>
-__global__ void __launch_bounds__(block_threads) loop_kernel(Loop loop, std::uint64_t count) {
-  const Loop& fixed = loop;
-  for (std::uint64_t item = first_item(); item < count; item += item_stride()) {
-    if constexpr (Loop::rank == 1) {
-      fixed.body(std::size_t{item});
-    } else if (count <= 0xffffffffU) {  // a GPU divides 64-bit numbers in software
-      run_item(fixed, static_cast<std::uint32_t>(item));
-    } else {
-      run_item(fixed, item);
-    }
-  }
-}
-
-template <class Loop>
-void describe_loop_kernel(const operation& op, const device_facts& facts, node_params& out) {
-  out.set_kernel(HEDDLE_KERNEL_ADDRESS(&loop_kernel<Loop>), blocks_for(op.count, facts.most_blocks),
-                 block_threads, op.payload(), &op.count);
-}
-
-template <class Loop>
-inline constexpr device_operation loop_on_device{node_form::kernel, &describe_loop_kernel<Loop>};
-
-template <>
-struct device_code<cuda_compiler> {
-  template <class Loop>
-  static constexpr const void* loop() {
-    return &loop_on_device<Loop>;
-  }
-};
 
 /// Stands where a node has nothing to do but may have later.
 template <class = void>
 __global__ void idle_kernel() {}
 
-template <class Word>
-__device__ void fill_words(const fill_payload& fill, std::uint64_t count) {
-  for (std::uint64_t item = first_item(); item < count; item += item_stride()) {
-    static_cast<Word*>(fill.data)[item] = static_cast<Word>(fill.pattern);
+/// A range of bytes as aligned words of the widest kind, and the few bytes before and after them.
+struct word_range {
+  __device__ word_range(const void* start, std::uint64_t bytes)
+      : head{at_most<std::uint64_t>((widest_word - address_of(start) % widest_word) % widest_word,
+                                    bytes)},
+        words{(bytes - head) / widest_word},
+        loose{bytes - words * widest_word} {}
+
+  /// The offset of a byte that is in no word, by its number among those.
+  [[nodiscard]] __device__ std::uint64_t loose_offset(std::uint64_t number) const noexcept {
+    return number < head ? number : number + words * widest_word;
+  }
+
+  std::uint64_t head;
+  std::uint64_t words;
+  std::uint64_t loose;  // fewer than a warp has threads
+};
+
+/// The bytes that a thread of `fill_kernel` or `copy_kernel` is to move.
+inline constexpr std::uint64_t bytes_per_thread = 2 * widest_word;
+
+template <class = void>
+__global__ void __launch_bounds__(most_block_threads)
+    fill_kernel(fill_payload fill, std::uint64_t count) {
+  // Elements are aligned to their size, so every four aligned bytes get the same value.
+  const std::uint32_t repeats = fill.width == 1 ? 0x01010101U : (fill.width == 2 ? 0x00010001U : 1);
+  const std::uint32_t pattern = fill.pattern * repeats;
+  auto* const bytes = static_cast<unsigned char*>(fill.data);
+  const word_range range{bytes, count * fill.width};
+  HEDDLE_NO_UNROLL
+  for (std::uint64_t at = thread_number(); at < range.words; at += thread_count()) {
+    reinterpret_cast<uint4*>(bytes + range.head)[at] = uint4{pattern, pattern, pattern, pattern};
+  }
+  if (thread_number() < range.loose) {
+    unsigned char* const byte = bytes + range.loose_offset(thread_number());
+    *byte = static_cast<unsigned char>(pattern >> 8 * (address_of(byte) % 4));
   }
 }
 
-template <class = void>
-__global__ void fill_kernel(fill_payload fill, std::uint64_t count) {
-  if (fill.width == 1) fill_words<std::uint8_t>(fill, count);
-  if (fill.width == 2) fill_words<std::uint16_t>(fill, count);
-  if (fill.width == 4) fill_words<std::uint32_t>(fill, count);
-}
-
-template <class Word>
-__device__ void copy_words(const copy_payload& copy, std::uint64_t bytes) {
-  for (std::uint64_t item = first_item(); item < bytes / sizeof(Word); item += item_stride()) {
-    static_cast<Word*>(copy.to)[item] = static_cast<const Word*>(copy.from)[item];
+/// Stores whole words, and loads each in pieces of the type that `from` is aligned to.
+template <class Piece>
+__device__ void copy_words(void* to, const void* from, std::uint64_t words) {
+  constexpr std::size_t pieces = widest_word / sizeof(Piece);
+  constexpr bool whole = pieces == 1;
+  HEDDLE_NO_UNROLL
+  for (std::uint64_t at = thread_number(); at < words; at += 2 * thread_count()) {
+    const std::uint64_t next = at + thread_count();
+    chunk<Piece, pieces> first;
+    chunk<Piece, pieces> second;
+    first.load(static_cast<const Piece*>(from) + at * pieces, whole);
+    if (next < words) second.load(static_cast<const Piece*>(from) + next * pieces, whole);
+    first.store(static_cast<Piece*>(to) + at * pieces, true);
+    if (next < words) second.store(static_cast<Piece*>(to) + next * pieces, true);
   }
 }
 
+/// The two ranges do not overlap.
 template <class = void>
-__global__ void copy_kernel(copy_payload copy, std::uint64_t bytes) {
-  const std::uint64_t grain = reinterpret_cast<std::uintptr_t>(copy.to) |
-                              reinterpret_cast<std::uintptr_t>(copy.from) | bytes;
-  if (grain % 16 == 0) return copy_words<uint4>(copy, bytes);
-  if (grain % 4 == 0) return copy_words<std::uint32_t>(copy, bytes);
-  copy_words<std::uint8_t>(copy, bytes);
+__global__ void __launch_bounds__(most_block_threads)
+    copy_kernel(unsigned char* to, const unsigned char* from, std::uint64_t bytes) {
+  const word_range range{to, bytes};
+  const unsigned char* const source = from + range.head;
+  if (address_of(source) % widest_word == 0) {
+    copy_words<uint4>(to + range.head, source, range.words);
+  } else if (address_of(source) % 4 == 0) {
+    copy_words<std::uint32_t>(to + range.head, source, range.words);
+  } else {
+    copy_words<std::uint8_t>(to + range.head, source, range.words);
+  }
+  if (thread_number() < range.loose) {
+    const std::uint64_t offset = range.loose_offset(thread_number());
+    to[offset] = from[offset];
+  }
 }
 
 /// Gives a conditional node its value.
@@ -117,12 +104,26 @@ struct condition_setter {
   bool by_value = false;  // else any value but zero chooses body 0, and zero body 1
 };
 
+template <class Signed>
+__device__ std::uint64_t load_integer(const condition_payload& condition) {
+  const auto bits = *static_cast<const std::make_unsigned_t<Signed>*>(condition.address);
+  return condition.is_signed ? static_cast<std::uint64_t>(static_cast<Signed>(bits)) : bits;
+}
+
+/// What `condition_payload::read` gives, with one load.
+__device__ inline std::uint64_t load_condition(const condition_payload& condition) {
+  if (condition.width == 1) return load_integer<std::int8_t>(condition);
+  if (condition.width == 2) return load_integer<std::int16_t>(condition);
+  if (condition.width == 4) return load_integer<std::int32_t>(condition);
+  return load_integer<std::int64_t>(condition);
+}
+
 template <class = void>
 __global__ void condition_kernel(condition_setter setter) {
   using job = condition_setter::job;
   std::uint64_t choice = ~std::uint64_t{0};
   if (setter.condition.address != nullptr) {
-    const std::uint64_t value = setter.condition.read();
+    const std::uint64_t value = load_condition(setter.condition);
     choice = setter.by_value ? value : (value != 0 ? 0 : 1);
   }
   unsigned result = choice == setter.body ? 1 : 0;

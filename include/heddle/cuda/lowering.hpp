@@ -3,88 +3,103 @@
 #include <cstdint>
 
 #include <heddle/core/engine.hpp>
+#include <heddle/cuda/capturer.hpp>
+#include <heddle/cuda/driver.hpp>
 #include <heddle/cuda/kernels.hpp>
 #include <heddle/cuda/node_params.hpp>
 
 namespace heddle::detail {
 
+/// The node that an operation becomes. A fill is always a kernel: a memset node may not grow, holds
+/// on to its allocation, and cannot be turned off in a body.
+[[nodiscard]] inline node_form form_of(const operation& op) noexcept {
+  switch (op.type->kind) {
+    case operation_kind::copy:
+      return op.as<copy_payload>().route.by_kernel ? node_form::kernel : node_form::copy;
+    case operation_kind::host:
+      return node_form::host;
+    case operation_kind::fill:
+    case operation_kind::condition:
+      return node_form::kernel;
+    default:
+      return device_of(op).form;
+  }
+}
+
+/// Whether the operation is a capture that allocates.
+[[nodiscard]] inline bool has_memory_nodes(const operation& op) noexcept {
+  return form_of(op) == node_form::child && capture_of(op).contents.has_memory_nodes();
+}
+
+/// Whether the operation's node refers to allocations, and not only to addresses as a kernel does.
+[[nodiscard]] inline bool names_memory(const operation& op) noexcept {
+  const node_form form = form_of(op);
+  return form == node_form::copy ||
+         (form == node_form::child && !capture_of(op).contents.memory.empty());
+}
+
+/// Whether one of those allocations has been freed, also if another has its address by now.
+[[nodiscard]] HEDDLE_NOINLINE inline bool names_freed_memory(const operation& op) {
+  const auto is_gone = [](named_memory memory) {
+    return allocation_at(memory.address) != memory.allocation;
+  };
+  if (form_of(op) == node_form::copy) {
+    const auto& copy = op.as<copy_payload>();
+    return is_gone({copy.to, copy.route.to_allocation}) ||
+           is_gone({copy.from, copy.route.from_allocation});
+  }
+  if (form_of(op) != node_form::child) return false;
+  for (const named_memory& memory : capture_of(op).contents.memory) {
+    if (is_gone(memory)) return true;
+  }
+  return false;
+}
+
 /// Turns one executable's operations into node parameters.
 class lowering {
 public:
-  lowering(engine& source, const own_kernels& kernels, cudaHostFn_t host_entry)
-      : source_{source},
-        kernels_{kernels},
-        facts_{device_facts::of_current()},
-        host_entry_{host_entry} {}
+  lowering(engine& source, const own_kernels& kernels, cudaHostFn_t host_entry,
+           capture_checks checks)
+      : source_{source}, kernels_{kernels}, host_entry_{host_entry}, captures_{checks} {}
 
   [[nodiscard]] engine& source() const noexcept { return source_; }
   [[nodiscard]] const own_kernels& kernels() const noexcept { return kernels_; }
-  [[nodiscard]] const device_facts& facts() const noexcept { return facts_; }
+  [[nodiscard]] const device_facts& facts() const noexcept { return device_.facts(); }
+  [[nodiscard]] capturer& captures() noexcept { return captures_; }
 
-  /// The node that an operation is by nature.
-  [[nodiscard]] static node_form natural_form(const operation& op) noexcept {
-    switch (op.type->kind) {
-      case operation_kind::fill:
-        return node_form::fill;
-      case operation_kind::copy:
-        return node_form::copy;
-      case operation_kind::host:
-        return node_form::host;
-      case operation_kind::condition:
-        return node_form::kernel;
-      default:
-        return device_of(op).form;
-    }
-  }
-
-  /// A memset node may not grow past what it reserved, so fills that start empty, or have been
-  /// refused once, are kernels. In a body so are all fills and copies, since there only a kernel
-  /// can be turned off, and some drivers refuse copies.
-  [[nodiscard]] node_form form_for(const operation& op, bool in_body) const noexcept {
-    const node_form form = natural_form(op);
-    const bool may_grow = op.count == 0 || fills_as_kernels_;
-    if (form == node_form::fill && (in_body || may_grow)) return node_form::kernel;
-    return form == node_form::copy && in_body ? node_form::kernel : form;
-  }
-
-  void make_fills_kernels() noexcept { fills_as_kernels_ = true; }
-
-  HEDDLE_NOINLINE void describe(const operation& op, node_form form, node_params& out) const {
-    const operation_kind kind = op.type->kind;
-    out.form = form;
-    if (kind == operation_kind::host) {
+  /// The operation must have work to do.
+  HEDDLE_NOINLINE void describe(const operation& op, node_params& out) {
+    out.form = form_of(op);
+    if (op.type->kind == operation_kind::host) {
       out.host = {host_entry_, const_cast<operation*>(&op)};
-    } else if (kind != operation_kind::fill && kind != operation_kind::copy) {
-      device_of(op).describe(op, facts_, out);
-    } else if (form == node_form::fill) {
+    } else if (op.type->kind == operation_kind::fill) {
       const auto& fill = op.as<fill_payload>();
-      out.fill = {fill.data, op.count * fill.width, fill.pattern, fill.width, op.count, 1};
-    } else if (form == node_form::copy) {
-      out.to = op.as<copy_payload>().to;
-      out.from = op.as<copy_payload>().from;
-      out.bytes = op.count;
-    } else if (kind == operation_kind::fill) {
-      out.set_kernel(kernels_.fill, blocks_for(op.count, facts_.most_blocks), block_threads,
-                     op.payload(), &op.count);
+      out.set_kernel(kernels_.fill, shape_to_move(kernels_.fill, op.count * fill.width),
+                     {&fill, &op.count});
+    } else if (op.type->kind != operation_kind::copy) {
+      device_of(op).describe(op, device_, out);
+    } else if (const auto& copy = op.as<copy_payload>(); copy.route.by_kernel) {
+      out.set_kernel(kernels_.copy, shape_to_move(kernels_.copy, op.count),
+                     {&copy.to, &copy.from, &op.count});
     } else {
-      out.set_kernel(kernels_.copy, blocks_for(op.count / 16 + 1, facts_.most_blocks),
-                     block_threads, op.payload(), &op.count);
+      out.to = copy.to;
+      out.from = copy.from;
+      out.bytes = op.count;
     }
   }
 
-  /// Valid parameters that do nothing. CUDA refuses an empty grid and a copy of no bytes.
-  HEDDLE_NOINLINE void describe_idle(node_form form, node_params& out) {
+  /// Parameters that do nothing, for an empty, kernel or host node. CUDA refuses an empty grid.
+  void describe_idle(node_form form, node_params& out) const noexcept {
     out.form = form;
-    if (form == node_form::kernel) {
-      out.set_kernel(kernels_.idle, 1, 1);
-    } else if (form == node_form::host) {
-      out.host = {[](void*) {}, nullptr};
-    } else if (form == node_form::copy) {
-      if (spare_.data() == nullptr) spare_ = allocation{source_.table(), memory::device, 2};
-      out.to = spare_.data();
-      out.from = static_cast<const char*>(spare_.data()) + 1;
-      out.bytes = 1;
-    }
+    if (form == node_form::kernel) out.set_kernel(kernels_.idle, {1, 1});
+    if (form == node_form::host) out.host = {[](void*) {}, nullptr};
+  }
+
+  /// Whether two kernel operations have one cluster shape. Null stands for the idle kernel.
+  [[nodiscard]] bool same_clusters(const operation* left, const operation* right) {
+    const void* const one = user_kernel_of(left);
+    const void* const other = user_kernel_of(right);
+    return one == other || cluster_of(one) == cluster_of(other);
   }
 
   /// With the `profile` option: the origin, and then a start and an end for each top-level place.
@@ -107,12 +122,29 @@ public:
   }
 
 private:
+  [[nodiscard]] launch_shape shape_to_move(const void* kernel, std::uint64_t bytes) {
+    const std::uint64_t threads = divide_up(bytes, bytes_per_thread);
+    const unsigned block = device_.block_size(kernel, threads);
+    return {device_.grid_size(threads, block), block};
+  }
+
+  /// Null for heddle's own kernels, which have no clusters.
+  [[nodiscard]] const void* user_kernel_of(const operation* op) {
+    if (op == nullptr || op->type->kind != operation_kind::native) return nullptr;
+    node_params params;
+    describe(*op, params);
+    return params.kernel.func;
+  }
+
+  [[nodiscard]] cluster_shape cluster_of(const void* kernel) {
+    return kernel == nullptr ? cluster_shape{} : device_.facts_of(kernel).cluster;
+  }
+
   engine& source_;
   own_kernels kernels_;
-  device_facts facts_;
+  device_info device_;
   cudaHostFn_t host_entry_;
-  bool fills_as_kernels_ = false;
-  allocation spare_;
+  capturer captures_;
   flat_vector<owned<cudaEvent_t>> timers_;
 };
 

@@ -2,23 +2,32 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
+#include <initializer_list>
 
 #include <heddle/core/operation.hpp>
+#include <heddle/cuda/device.hpp>
 #include <heddle/cuda/runtime.hpp>
 
 // One node's parameters, and the four places where they can go.
 
 namespace heddle::detail {
 
-enum class node_form : std::uint8_t { empty, kernel, copy, fill, host, child, record, wait };
+enum class node_form : std::uint8_t { empty, kernel, copy, host, child, record, wait };
 
+struct launch_shape {
+  dim3 grid;
+  dim3 block;
+};
+
+/// It points into itself, so it is used where it was filled in.
 struct node_params {
   static constexpr std::size_t most_arguments = 8;
 
   node_form form = node_form::empty;
   cudaKernelNodeParams kernel{};
   void* arguments[most_arguments] = {};
-  cudaMemsetParams fill{};
+  std::uint64_t kept_argument[3] = {};
   cudaHostNodeParams host{};
   void* to = nullptr;
   const void* from = nullptr;
@@ -26,26 +35,39 @@ struct node_params {
   cudaGraph_t child = nullptr;
   cudaEvent_t event = nullptr;
 
-  /// The arguments are read when the parameters are used.
-  void set_kernel(const void* function, std::uint64_t blocks, unsigned threads,
-                  const void* first = nullptr, const void* second = nullptr) noexcept {
+  /// Takes the addresses of the arguments, which are read when the parameters are used.
+  void set_kernel(const void* function, launch_shape shape,
+                  std::initializer_list<const void*> addresses = {}) noexcept {
     form = node_form::kernel;
-    arguments[0] = const_cast<void*>(first);
-    arguments[1] = const_cast<void*>(second);
+    void** next = arguments;
+    for (const void* const address : addresses) *next++ = const_cast<void*>(address);
     kernel.func = const_cast<void*>(function);
-    kernel.gridDim.x = static_cast<unsigned>(blocks);
-    kernel.blockDim.x = threads;
+    kernel.gridDim = shape.grid;
+    kernel.blockDim = shape.block;
     kernel.kernelParams = arguments;
+  }
+
+  /// Stores one argument that is in no operation, and gives its address.
+  template <class T>
+  [[nodiscard]] const void* keep(const T& argument) noexcept {
+    static_assert(sizeof(T) <= sizeof(kept_argument));
+    return std::memcpy(kept_argument, &argument, sizeof(T));
   }
 };
 
 /// What `operation_type::device` points to.
 struct device_operation {
   node_form form;
-  void (*describe)(const operation& op, const device_facts& facts, node_params& out);
-  /// For a capture: makes its calls on a stream.
-  void (*issue)(const operation& op, cudaStream_t stream) = nullptr;
+  void (*describe)(const operation& op, device_info& device, node_params& out);
 };
+
+template <class Payload>
+constexpr operation_type describe_device_operation(operation_kind kind, const char* label,
+                                                   const device_operation& device) {
+  operation_type type = describe_operation<Payload>(kind, label);
+  type.device = &device;
+  return type;
+}
 
 [[nodiscard]] inline const device_operation& device_of(const operation& op) noexcept {
   return *static_cast<const device_operation*>(op.type->device);
@@ -69,10 +91,6 @@ HEDDLE_NOINLINE inline cudaGraphNode_t add_node(cudaGraph_t graph, node_span aft
                                           params.bytes, cudaMemcpyDefault),
                  "cudaGraphAddMemcpyNode1D");
       break;
-    case node_form::fill:
-      check_cuda(cudaGraphAddMemsetNode(&node, graph, list, count, &params.fill),
-                 "cudaGraphAddMemsetNode");
-      break;
     case node_form::host:
       check_cuda(cudaGraphAddHostNode(&node, graph, list, count, &params.host),
                  "cudaGraphAddHostNode");
@@ -93,6 +111,24 @@ HEDDLE_NOINLINE inline cudaGraphNode_t add_node(cudaGraph_t graph, node_span aft
   return node;
 }
 
+/// Adds a child node that takes `child` over. Only so can a child hold allocation nodes.
+inline cudaGraphNode_t add_moved_child([[maybe_unused]] cudaGraph_t graph,
+                                       [[maybe_unused]] node_span after,
+                                       [[maybe_unused]] owned<cudaGraph_t> child) {
+#if CUDART_VERSION >= 12090
+  cudaGraphNodeParams params{};
+  params.type = cudaGraphNodeTypeGraph;
+  params.graph.graph = child.get();
+  params.graph.ownership = cudaGraphChildGraphOwnershipMove;
+  cudaGraphNode_t node = nullptr;
+  check_cuda(add_generic_node(&node, graph, after, &params), "adding a capture that allocates");
+  child.forget();
+  return node;
+#else
+  throw_cuda(cudaErrorNotSupported, "adding a capture that allocates");
+#endif
+}
+
 inline cudaError_t set_in_exec(cudaGraphExec_t exec, cudaGraphNode_t node,
                                const node_params& params) noexcept {
   switch (params.form) {
@@ -101,8 +137,6 @@ inline cudaError_t set_in_exec(cudaGraphExec_t exec, cudaGraphNode_t node,
     case node_form::copy:
       return cudaGraphExecMemcpyNodeSetParams1D(exec, node, params.to, params.from, params.bytes,
                                                 cudaMemcpyDefault);
-    case node_form::fill:
-      return cudaGraphExecMemsetNodeSetParams(exec, node, &params.fill);
     case node_form::host:
       return cudaGraphExecHostNodeSetParams(exec, node, &params.host);
     case node_form::child:
@@ -123,8 +157,6 @@ inline cudaError_t set_in_graph(cudaGraphNode_t node, const node_params& params)
     case node_form::copy:
       return cudaGraphMemcpyNodeSetParams1D(node, params.to, params.from, params.bytes,
                                             cudaMemcpyDefault);
-    case node_form::fill:
-      return cudaGraphMemsetNodeSetParams(node, &params.fill);
     case node_form::host:
       return cudaGraphHostNodeSetParams(node, &params.host);
     case node_form::child: {
@@ -142,7 +174,7 @@ inline cudaError_t set_in_graph(cudaGraphNode_t node, const node_params& params)
   }
 }
 
-/// Not for a child graph, or a fill of more than one byte.
+/// Not for a child graph.
 inline void issue_on_stream(cudaStream_t stream, const node_params& params) {
   const cudaKernelNodeParams& kernel = params.kernel;
   switch (params.form) {
@@ -155,10 +187,6 @@ inline void issue_on_stream(cudaStream_t stream, const node_params& params) {
       return check_cuda(
           cudaMemcpyAsync(params.to, params.from, params.bytes, cudaMemcpyDefault, stream),
           "cudaMemcpyAsync");
-    case node_form::fill:
-      return check_cuda(cudaMemsetAsync(params.fill.dst, static_cast<int>(params.fill.value),
-                                        params.fill.width, stream),
-                        "cudaMemsetAsync");
     case node_form::host:
       return check_cuda(cudaLaunchHostFunc(stream, params.host.fn, params.host.userData),
                         "cudaLaunchHostFunc");

@@ -50,9 +50,9 @@ public:
     if (node.role == node_role::setter) {
       condition_setter& setter = setters[node.setter];
       setter.condition = node.held ? node.held->as<condition_payload>() : condition_payload{};
-      out.set_kernel(lower.kernels().condition, 1, 1, &setter);
+      out.set_kernel(lower.kernels().condition, {1, 1}, {&setter});
     } else if (node.held != nullptr) {
-      lower.describe(*node.held, node.form, out);
+      lower.describe(*node.held, out);
     } else {
       lower.describe_idle(node.form, out);
     }
@@ -72,6 +72,8 @@ public:
   flat_vector<graph_node> nodes;
   flat_vector<std::uint32_t> first_node{0};
   flat_vector<condition_setter> setters;
+  /// A capture allocates, so CUDA cannot update the graph as a whole.
+  bool has_memory_nodes = false;
 };
 
 }  // namespace heddle::detail

@@ -2,11 +2,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <mutex>
 #include <type_traits>
 #include <utility>
 
 #include <heddle/core/arguments.hpp>
 #include <heddle/core/recorder.hpp>
+#include <heddle/cuda/capture.hpp>
 #include <heddle/cuda/node_params.hpp>
 
 // The operations that only the CUDA backend has.
@@ -16,17 +18,10 @@ namespace heddle {
 struct launch_config {
   dim3 grid;  ///< If it is empty, the kernel does not run.
   dim3 block;
-  std::size_t shared_bytes = 0;
+  std::size_t shared_bytes = 0;  ///< Dynamic shared memory, up to the device's limit.
 };
 
 namespace detail {
-
-template <class Payload>
-constexpr operation_type describe_native(const char* label, const device_operation& device) {
-  operation_type type = describe_operation<Payload>(operation_kind::native, label);
-  type.device = &device;
-  return type;
-}
 
 /// A checked launch, packed because every kernel task holds one.
 struct kernel_head {
@@ -82,6 +77,26 @@ HEDDLE_NOINLINE inline kernel_head checked_launch(const void* function,
           threads == 0 ? 0 : block.x | block.y << bits | block.z << (2 * bits)};
 }
 
+/// Lets a kernel use this much dynamic shared memory on the current device. CUDA gives a block more
+/// than 48 KiB in all only on request. The limit is never lowered, since other nodes may need it.
+HEDDLE_SHARED_STATE HEDDLE_NOINLINE inline void allow_shared_memory(const kernel_head& launch) {
+  static std::mutex mutex;
+  const std::lock_guard lock{mutex};
+  cudaFuncAttributes attributes{};
+  check_cuda(cudaFuncGetAttributes(&attributes, launch.function), "cudaFuncGetAttributes");
+  const auto wanted = static_cast<int>(launch.shared_bytes);
+  if (wanted <= attributes.maxDynamicSharedSizeBytes) return;
+  const std::size_t limit =
+      device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, current_device());
+  if (attributes.sharedSizeBytes + launch.shared_bytes > limit) {
+    fail<usage_error>("a kernel asks for {} bytes of shared memory, and a block can have {}",
+                      attributes.sharedSizeBytes + launch.shared_bytes, limit);
+  }
+  check_cuda(
+      cudaFuncSetAttribute(launch.function, cudaFuncAttributeMaxDynamicSharedMemorySize, wanted),
+      "cudaFuncSetAttribute");
+}
+
 /// Room for the addresses of a kernel's arguments, if `node_params` has too little.
 template <std::size_t Count, bool = (Count > node_params::most_arguments)>
 struct argument_room {
@@ -104,7 +119,7 @@ struct kernel_payload<std::index_sequence<Index...>, Params...> : argument_room<
            (same_value(item_at<Index>(left.values), item_at<Index>(right.values)) && ...);
   }
 
-  static void describe(const operation& op, const device_facts& /*facts*/, node_params& out) {
+  static void describe(const operation& op, device_info& /*device*/, node_params& out) {
     auto& self = op.as<kernel_payload>();
     self.head.describe(out);
     out.kernel.kernelParams = self.addresses(out);
@@ -127,7 +142,7 @@ template <class Payload>
 inline constexpr device_operation kernel_on_device{node_form::kernel, &Payload::describe};
 template <class Payload>
 inline constexpr operation_type kernel_type =
-    describe_native<Payload>("kernel", kernel_on_device<Payload>);
+    describe_device_operation<Payload>(operation_kind::native, "kernel", kernel_on_device<Payload>);
 
 template <class Params, class... Args>
 inline constexpr bool fit_parameters = false;
@@ -145,7 +160,7 @@ struct event_payload {
     return left.event == right.event;
   }
 
-  static void describe(const operation& op, const device_facts& /*facts*/, node_params& out) {
+  static void describe(const operation& op, device_info& /*device*/, node_params& out) {
     out.form = op.as<event_payload>().form;
     out.event = op.as<event_payload>().event;
   }
@@ -153,10 +168,10 @@ struct event_payload {
 
 inline constexpr device_operation record_on_device{node_form::record, &event_payload::describe};
 inline constexpr device_operation wait_on_device{node_form::wait, &event_payload::describe};
-inline constexpr operation_type record_type =
-    describe_native<event_payload>("event record", record_on_device);
+inline constexpr operation_type record_type = describe_device_operation<event_payload>(
+    operation_kind::native, "event record", record_on_device);
 inline constexpr operation_type wait_type =
-    describe_native<event_payload>("event wait", wait_on_device);
+    describe_device_operation<event_payload>(operation_kind::native, "event wait", wait_on_device);
 
 inline void add_event(recording& out, const operation_type& type, node_form form,
                       cudaEvent_t event) {
@@ -164,82 +179,10 @@ inline void add_event(recording& out, const operation_type& type, node_form form
   out.add<event_payload>(type, 1, event, form);
 }
 
-template <class F>
-struct capture_payload {
-  /// `<<<>>>` reports a bad launch through the last error alone.
-  static void call(void* function, cudaStream_t stream) {
-    const bool clean = cudaPeekAtLastError() == cudaSuccess;
-    F& calls = *static_cast<F*>(function);
-    if constexpr (std::is_same_v<std::invoke_result_t<F&, cudaStream_t>, cudaError_t>) {
-      check_cuda(calls(stream), "a captured call");
-    } else {
-      static_cast<void>(calls(stream));
-    }
-    if (clean) check_cuda(cudaGetLastError(), "a captured call");
-  }
-
-  static void describe(const operation& op, const device_facts& /*facts*/, node_params& out) {
-    out.form = node_form::child;
-    out.child = op.as<capture_payload>().graph.get();
-  }
-
-  static void issue(const operation& op, cudaStream_t stream) {
-    call(std::addressof(op.as<capture_payload>().function), stream);
-  }
-
-  owned<cudaGraph_t> graph;
-  F function;
-};
-
-template <class F>
-inline constexpr device_operation capture_on_device{node_form::child, &capture_payload<F>::describe,
-                                                    &capture_payload<F>::issue};
-template <class F>
-inline constexpr operation_type capture_type =
-    describe_native<capture_payload<F>>("stream capture", capture_on_device<F>);
-
-/// Captures into a graph of its own, since a failed capture destroys the graph that it went to.
-/// Gives no graph if nothing was captured.
-HEDDLE_NOINLINE inline owned<cudaGraph_t> capture_calls(cudaStream_t stream,
-                                                        cudaStreamCaptureMode mode,
-                                                        void (*call)(void*, cudaStream_t),
-                                                        void* function) {
-  const auto explained = [](const cuda_error& cause) {
-    return cuda_error{cause.code(),
-                      text("{}; a capture may not synchronise or read results back, and may "
-                           "allocate only in cudaStreamCaptureModeRelaxed",
-                           cause.what())};
-  };
-  check_cuda(cudaStreamBeginCapture(stream, mode), "cudaStreamBeginCapture");
-  cudaGraph_t raw = nullptr;
-  bool open = true;
-  try {
-    call(function, stream);
-    open = false;
-    check_cuda(cudaStreamEndCapture(stream, &raw), "the stream capture");
-  } catch (...) {
-    if (open) succeeded(cudaStreamEndCapture(stream, &raw));
-    const owned discarded{raw};
-    static_cast<void>(cudaGetLastError());
-    try {
-      throw;
-    } catch (const cuda_error& cause) {
-      const int code = cause.code();
-      if (code < cudaErrorStreamCaptureUnsupported || code > cudaErrorStreamCaptureWrongThread)
-        throw;
-      throw explained(cause);
-    }
-  }
-  owned graph{raw};
-  std::size_t nodes = 0;
-  check_cuda(cudaGraphGetNodes(raw, nullptr, &nodes), "cudaGraphGetNodes");
-  return nodes == 0 ? owned<cudaGraph_t>{} : std::move(graph);
-}
-
 }  // namespace detail
 
 /// Records a launch of a `__global__` function. The arguments are converted to its parameters'
-/// types and copied.
+/// types and copied. Throws if the device cannot launch that configuration.
 template <class... Params, class... Args>
 void launch_kernel(recorder& r, void (*kernel)(Params...), const launch_config& config,
                    Args&&... args) {
@@ -248,32 +191,15 @@ void launch_kernel(recorder& r, void (*kernel)(Params...), const launch_config& 
   if constexpr (fit) {
     using payload = detail::kernel_payload<std::index_sequence_for<Params...>, Params...>;
     const detail::kernel_head head = detail::checked_launch(HEDDLE_KERNEL_ADDRESS(kernel), config);
+    if (head.shared_bytes != 0 && !detail::is_idle(config) && r.target().is_cuda()) {
+      detail::allow_shared_memory(head);
+    }
     recording_of(r)
         .add<payload>(detail::kernel_type<payload>, detail::is_idle(config) ? 0 : 1,
                       detail::argument_room<sizeof...(Params)>{}, head,
                       detail::pack<Params...>{{static_cast<Params>(std::forward<Args>(args))}...})
         .clear_paddings();
   }
-}
-
-/// Records all that `calls(stream)` puts on that stream. It is called now, or in serial mode at
-/// each launch, so it must capture by value. It is kept for as long as launches need it, and may
-/// return a `cudaError_t`.
-template <class F>
-void capture(recorder& r, F calls, cudaStreamCaptureMode mode = cudaStreamCaptureModeThreadLocal) {
-  static_assert(std::is_invocable_v<F&, cudaStream_t>,
-                "heddle: the function to capture must take a cudaStream_t");
-  using payload = detail::capture_payload<F>;
-  detail::recording& out = recording_of(r);
-  auto* const stream = static_cast<cudaStream_t>(out.where().host.capture_stream());
-  // The function is called where it stays, since the graph may point to what it has captured.
-  detail::operation& op = out.append<payload>(detail::capture_type<F>, stream == nullptr ? 1 : 0,
-                                              detail::owned<cudaGraph_t>{}, std::move(calls));
-  if (stream == nullptr) return;
-  auto& stored = op.as<payload>();
-  stored.graph =
-      detail::capture_calls(stream, mode, &payload::call, std::addressof(stored.function));
-  if (stored.graph.get() != nullptr) op.count = 1;
 }
 
 /// Each launch records the event at this point. The caller keeps it alive.

@@ -1,100 +1,273 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <cstring>
+#include <new>
+#include <type_traits>
 
 #include <heddle/core/reduction.hpp>
-#include <heddle/cuda/kernels.hpp>
+#include <heddle/cuda/chunk.hpp>
+#include <heddle/cuda/node_params.hpp>
 
-#include <cub/block/block_reduce.cuh>
-
-// Two kernels at every size. The grid depends on the number of terms alone.
+// A reduction is one kernel. Each thread folds its terms, each block folds its threads' values into
+// a partial result, and the block that finishes last folds those. Which terms are grouped, and in
+// which order, depends on their number and type alone: not on the device, the data's alignment, or
+// which block is last. So the bits are the same on every run.
 
 namespace heddle::detail {
 
-/// Folds `term(first)`, `term(first + stride)` and so on in each thread, and then over the block.
-/// The block's first thread has a term, and only its result counts.
+inline constexpr unsigned reduction_threads = most_block_threads;
+/// The chunks that a thread loads before it combines any, to keep the memory system busy.
+inline constexpr unsigned chunks_in_flight = 4;
+
+/// Room for a `T`, which need have no default constructor.
+template <class T>
+union value_slot {
+  __device__ value_slot() : words{} {}
+
+  std::uint32_t words[divide_up(sizeof(T), sizeof(std::uint32_t))];
+  T value;
+};
+
+template <class T, class Combine>
+__device__ T combine_values(const Combine& combine, const T& left, const T& right) {
+  // These operators run on both sides, so nvcc would let them call an operator of `T` that is for
+  // the host only. Naming that operator here makes it an error.
+  if constexpr (std::is_same_v<Combine, plus>) {
+    if (false) static_cast<void>(left + right);  // its operator+ needs HEDDLE_HD
+  } else if constexpr (std::is_same_v<Combine, minimum> || std::is_same_v<Combine, maximum>) {
+    if (false) static_cast<void>(left < right);  // its operator< needs HEDDLE_HD
+  }
+  return static_cast<T>(detail::call_body(combine, left, right));
+}
+
+/// Folds values from left to right. An operator need have no neutral value to start from.
+template <class T, class Combine>
+class running_fold {
+public:
+  __device__ explicit running_fold(const Combine& combine) : combine_{combine} {}
+
+  __device__ void add(const T& term) {
+    ::new (&total_.value) T(empty_ ? term : combine_values(combine_, total_.value, term));
+    empty_ = false;
+  }
+
+  /// Folds the values of the block's first `threads` threads, which must all have one, into that of
+  /// its first. Every thread of the block calls it.
+  __device__ void fold_block(unsigned threads) {
+    constexpr unsigned warps = reduction_threads / warp_threads;
+    __shared__ std::uint32_t warp_totals[warps][words];
+    const unsigned lane = threadIdx.x % warp_threads;
+    const unsigned warp = threadIdx.x / warp_threads;
+    fold_warp(threadIdx.x, threads, warp_threads);
+    if (threads <= warp_threads) return;
+    if (lane == 0) copy_words(warp_totals[warp], total_.words);
+    __syncthreads();
+    if (warp != 0) return;
+    if (lane < warps) copy_words(total_.words, warp_totals[lane]);
+    fold_warp(lane, divide_up(threads, warp_threads), warps);
+  }
+
+  [[nodiscard]] __device__ const T& total() const noexcept { return total_.value; }
+
+private:
+  static constexpr std::size_t words = std::extent_v<decltype(value_slot<T>::words)>;
+
+  __device__ static void copy_words(std::uint32_t* to, const std::uint32_t* from) {
+    HEDDLE_UNROLL
+    for (std::size_t at = 0; at < words; ++at) to[at] = from[at];
+  }
+
+  /// A tree over `width` lanes. This thread has the value numbered `position`, of `count` that
+  /// exist.
+  __device__ void fold_warp(unsigned position, unsigned count, unsigned width) {
+    HEDDLE_UNROLL
+    for (unsigned distance = 1; distance < width; distance *= 2) {
+      value_slot<T> other;
+      HEDDLE_UNROLL
+      for (std::size_t at = 0; at < words; ++at) {
+        other.words[at] = __shfl_down_sync(0xffffffffU, total_.words[at], distance);
+      }
+      if (position % (2 * distance) == 0 && position + distance < count) {
+        ::new (&total_.value) T(combine_values(combine_, total_.value, other.value));
+      }
+    }
+  }
+
+  const Combine& combine_;
+  value_slot<T> total_;
+  bool empty_ = true;
+};
+
+/// The terms from `first` on that a thread takes together. Here that is one, computed on demand.
+template <class Term>
+class term_chunk {
+public:
+  static constexpr std::size_t items = 1;
+
+  __device__ void load(const Term& /*term*/, std::size_t /*first*/) {}
+
+  template <class T>
+  [[nodiscard]] __device__ T at(const Term& term, std::size_t first, std::size_t /*offset*/) {
+    return static_cast<T>(detail::call_body(term, first));
+  }
+};
+
+/// The elements of a view come as whole words.
+template <class Element>
+  requires moves_in_chunks<Element>
+class term_chunk<element_term<Element>> {
+public:
+  static constexpr std::size_t items = items_per_chunk(sizeof(Element));
+
+  __device__ void load(const element_term<Element>& term, std::size_t first) {
+    copies_.load(term.data + first, copies_.is_aligned(term.data));
+  }
+
+  template <class T>
+  [[nodiscard]] __device__ T at(const element_term<Element>& /*term*/, std::size_t /*first*/,
+                                std::size_t offset) {
+    return static_cast<T>(static_cast<const Element&>(copies_[offset]));
+  }
+
+private:
+  chunk<Element, items> copies_;
+};
+
+/// The scratch memory of one reduction. It is zero at first, and the kernel leaves the count so.
+template <class T>
+struct reduction_scratch {
+  unsigned finished_blocks;
+  T partials[most_partials];
+};
+
 template <class T, class Combine, class Term>
-__device__ T fold_in_block(std::uint64_t block_first, std::uint64_t stride, std::uint64_t count,
-                           const Combine& combine, const Term& term) {
-  using block_reduce = cub::BlockReduce<T, block_threads>;
-  __shared__ typename block_reduce::TempStorage shared;
-  const auto both = [&combine](const T& left, const T& right) {
-    return static_cast<T>(combine(left, right));
+struct reduction_job {
+  static bool same_payload(const reduction_job& left, const reduction_job& right) {
+    return left.result == right.result && left.scratch == right.scratch &&
+           left.count == right.count && same_value(left.init, right.init) &&
+           same_value(left.combine, right.combine) && same_value(left.term, right.term);
+  }
+
+  /// Whole chunks, and then the terms that are left over one by one.
+  [[nodiscard]] HEDDLE_HD std::uint64_t pieces() const noexcept {
+    return count / term_chunk<Term>::items + count % term_chunk<Term>::items;
+  }
+
+  /// Thread `t` takes the pieces `t`, `t + thread_count()` and so on.
+  __device__ void fold_own_terms(running_fold<T, Combine>& fold) const {
+    constexpr std::size_t items = term_chunk<Term>::items;
+    const std::uint64_t chunks = count / items;
+    const std::uint64_t stride = thread_count();
+    std::uint64_t piece = thread_number();
+    HEDDLE_NO_UNROLL
+    for (; piece + (chunks_in_flight - 1) * stride < chunks; piece += chunks_in_flight * stride) {
+      fold.add(fold_chunks<chunks_in_flight>(piece * items, stride * items));
+    }
+    HEDDLE_NO_UNROLL
+    for (; piece < chunks; piece += stride) fold.add(fold_chunks<1>(piece * items, 0));
+    if constexpr (items > 1) {
+      if (piece < pieces()) fold.add(static_cast<T>(term(chunks * items + (piece - chunks))));
+    }
+  }
+
+  template <unsigned Chunks>
+  [[nodiscard]] __device__ T fold_chunks(std::size_t first, std::size_t stride) const {
+    term_chunk<Term> terms[Chunks];
+    HEDDLE_UNROLL
+    for (unsigned at = 0; at < Chunks; ++at) terms[at].load(term, first + at * stride);
+    running_fold<T, Combine> fold{combine};
+    HEDDLE_UNROLL
+    for (unsigned at = 0; at < Chunks; ++at) {
+      HEDDLE_UNROLL
+      for (std::size_t offset = 0; offset < term_chunk<Term>::items; ++offset) {
+        fold.add(terms[at].template at<T>(term, first + at * stride, offset));
+      }
+    }
+    return fold.total();
+  }
+
+  T* result;
+  reduction_scratch<T>* scratch;
+  std::uint64_t count;
+  T init;
+  Combine combine;
+  Term term;
+};
+
+/// Publishes the block's partial result, and tells all its threads whether it was the last.
+template <class T>
+__device__ bool finishes_last(reduction_scratch<T>& scratch, const T& partial) {
+  __shared__ bool last;
+  if (threadIdx.x == 0) {
+    ::new (&scratch.partials[blockIdx.x]) T(partial);
+    __threadfence();  // whoever sees the count below sees this result
+    last = atomicInc(&scratch.finished_blocks, gridDim.x - 1) == gridDim.x - 1;  // wraps to zero
+    __threadfence();  // the last block reads the results only after it has seen the count
+  }
+  __syncthreads();
+  return last;
+}
+
+template <class T, class Combine, class Term>
+__global__ void __launch_bounds__(reduction_threads)
+    reduction_kernel(const __grid_constant__ reduction_job<T, Combine, Term> job) {
+  const auto finish = [&job](const running_fold<T, Combine>& all) {
+    if (threadIdx.x != 0) return;
+    ::new (job.result)
+        T(job.count == 0 ? job.init : combine_values(job.combine, job.init, all.total()));
   };
-  // A thread without a term needs some value, which the block then leaves out.
-  union slot {
-    __device__ slot() : bytes{} {}
-    unsigned char bytes[sizeof(T)];
-    T value;
-  } mine;
-  std::uint64_t item = block_first + threadIdx.x;
-  if (item < count) {
-    ::new (&mine.value) T(static_cast<T>(term(std::size_t{item})));
-    // Four independent loads keep the memory system busy.
-    for (item += stride; item + 3 * stride < count; item += 4 * stride) {
-      const auto a = static_cast<T>(term(std::size_t{item}));
-      const auto b = static_cast<T>(term(std::size_t{item + stride}));
-      const auto c = static_cast<T>(term(std::size_t{item + 2 * stride}));
-      const auto d = static_cast<T>(term(std::size_t{item + 3 * stride}));
-      mine.value = both(mine.value, both(both(a, b), both(c, d)));
-    }
-    for (; item < count; item += stride) {
-      mine.value = both(mine.value, static_cast<T>(term(std::size_t{item})));
-    }
+  running_fold<T, Combine> terms{job.combine};
+  job.fold_own_terms(terms);
+  // Only a grid of one block has threads without a term.
+  terms.fold_block(static_cast<unsigned>(at_most<std::uint64_t>(job.pieces(), reduction_threads)));
+  if (gridDim.x == 1) return finish(terms);
+  if (!finishes_last(*job.scratch, terms.total())) return;
+
+  running_fold<T, Combine> partials{job.combine};
+  HEDDLE_NO_UNROLL
+  for (unsigned block = threadIdx.x; block < gridDim.x; block += reduction_threads) {
+    partials.add(job.scratch->partials[block]);
   }
-  const std::uint64_t left = count - block_first;
-  return block_reduce{shared}.Reduce(mine.value, both,
-                                     static_cast<int>(left < block_threads ? left : block_threads));
+  partials.fold_block(at_most(gridDim.x, reduction_threads));
+  finish(partials);
 }
 
 template <class T, class Combine, class Term>
-__global__ void __launch_bounds__(block_threads)
-    partials_kernel(partials_payload<T, Combine, Term> job, std::uint64_t count) {
-  const T partial = fold_in_block<T>(std::uint64_t{blockIdx.x} * block_threads, item_stride(),
-                                     count, job.combine, job.term);
-  if (threadIdx.x == 0) job.partials[blockIdx.x] = partial;
-}
-
-template <class T, class Combine>
-__global__ void __launch_bounds__(block_threads) total_kernel(total_payload<T, Combine> job) {
-  T total = job.init;
-  if (job.terms != 0) {
-    const T rest = fold_in_block<T>(0, block_threads, blocks_for(job.terms, most_partials),
-                                    job.combine, element_term<T>{job.partials});
-    if (threadIdx.x == 0) total = static_cast<T>(job.combine(total, rest));
-  }
-  if (threadIdx.x == 0) *job.result = total;
+void describe_reduction(const operation& op, device_info& /*device*/, node_params& out) {
+  const auto& job = op.as<reduction_job<T, Combine, Term>>();
+  void (*const kernel)(reduction_job<T, Combine, Term>) =
+      &reduction_kernel<T, Combine, Term>;  // a lambda needs HEDDLE_HD or host_only
+  const auto wanted = divide_up<std::uint64_t>(job.pieces(), chunks_in_flight * reduction_threads);
+  const auto blocks = static_cast<unsigned>(wanted == 0 ? 1 : at_most(wanted, most_partials));
+  out.set_kernel(HEDDLE_KERNEL_ADDRESS(kernel), {blocks, reduction_threads}, {&job});
 }
 
 template <class T, class Combine, class Term>
-void describe_partials(const operation& op, const device_facts& /*facts*/, node_params& out) {
-  void (*const kernel)(partials_payload<T, Combine, Term>, std::uint64_t) =
-      &partials_kernel<T, Combine, Term>;
-  out.set_kernel(HEDDLE_KERNEL_ADDRESS(kernel), blocks_for(op.count, most_partials), block_threads,
-                 op.payload(), &op.count);
-}
-
-template <class T, class Combine>
-void describe_total(const operation& op, const device_facts& /*facts*/, node_params& out) {
-  void (*const kernel)(total_payload<T, Combine>) = &total_kernel<T, Combine>;
-  out.set_kernel(HEDDLE_KERNEL_ADDRESS(kernel), 1, block_threads, op.payload());
-}
+inline constexpr device_operation reduction_on_device{node_form::kernel,
+                                                      &describe_reduction<T, Combine, Term>};
 
 template <class T, class Combine, class Term>
-inline constexpr device_operation partials_on_device{node_form::kernel,
-                                                     &describe_partials<T, Combine, Term>};
-template <class T, class Combine>
-inline constexpr device_operation total_on_device{node_form::kernel, &describe_total<T, Combine>};
+inline constexpr operation_type reduction_type =
+    describe_device_operation<reduction_job<T, Combine, Term>>(
+        operation_kind::loop, "reduce", reduction_on_device<T, Combine, Term>);
 
 struct reduction_kernels {
   template <class T, class Combine, class Term>
-  static constexpr const void* of(const partials_payload<T, Combine, Term>* /*stage*/) {
-    return &partials_on_device<T, Combine, Term>;
-  }
-
-  template <class T, class Combine>
-  static constexpr const void* of(const total_payload<T, Combine>* /*stage*/) {
-    return &total_on_device<T, Combine>;
+  static bool add(recording& out, T* result, std::uint64_t count, const T& init, Combine& combine,
+                  Term& term) {
+    constexpr bool has_kernel = runs_on_device<Combine>() && runs_on_device<Term>();
+    if constexpr (has_kernel) {
+      auto* const scratch =
+          static_cast<reduction_scratch<T>*>(out.scratch(sizeof(reduction_scratch<T>)));
+      // The count of 1 keeps the node on, since a reduction of no terms still writes `init`.
+      auto& job = out.add<reduction_job<T, Combine, Term>>(reduction_type<T, Combine, Term>, 1,
+                                                           result, scratch, count, init,
+                                                           std::move(combine), std::move(term));
+      clear_padding<cuda_compiler>(job.term);
+    }
+    return has_kernel;
   }
 };
 

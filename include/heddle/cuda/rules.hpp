@@ -9,7 +9,7 @@
 namespace heddle::detail {
 
 /// Refuses, while the task is still known, what CUDA would refuse later without saying why, or
-/// would crash on.
+/// would crash on. It also gives each copy its route, which depends on the same facts.
 class cuda_rules {
 public:
   cuda_rules(const lowering& lower, std::uint32_t task) noexcept
@@ -27,9 +27,10 @@ public:
             "nvcc",
             op->type->label);
       }
+      if (op->type->kind == operation_kind::copy) choose_route(*op);
       if (restricted_ || op->type->kind == operation_kind::native) check_placement(*op);
     }
-    if (facts_.reaches_pageable && !restricted_) return;
+    if (facts_.reaches_pageable && !facts_.has_siblings) return;
     const program& built = *source_.built();
     if (built.fusion_of(task_) == no_index) return check_memory(task_, chain);
     for (const std::uint32_t member : built.declared.fusions[built.fusion_of(task_)].members) {
@@ -38,96 +39,132 @@ public:
   }
 
 private:
+  /// Where memory is, as this executable's kernels see it.
+  enum class location : std::uint8_t {
+    this_device,
+    mapped,  // pinned, managed, or a peer's
+    other_device,
+    pageable,
+  };
+
+  [[nodiscard]] HEDDLE_NOINLINE location locate(const void* address) const {
+    cudaPointerAttributes found{};
+    check_cuda(cudaPointerGetAttributes(&found, address), "cudaPointerGetAttributes");
+    if (found.type == cudaMemoryTypeUnregistered) return location::pageable;
+    if (found.type != cudaMemoryTypeDevice) return location::mapped;
+    if (found.device == facts_.ordinal) return location::this_device;
+    return found.devicePointer != nullptr ? location::mapped : location::other_device;
+  }
+
+  [[nodiscard]] bool kernels_reach(location where) const noexcept {
+    return where == location::pageable ? facts_.reaches_pageable : where != location::other_device;
+  }
+
+  /// A copy within the device is a kernel, which CUDA can patch to any size and which holds on to
+  /// no allocation. So is any copy in a body or a device graph, where some drivers refuse copy
+  /// nodes.
+  HEDDLE_NOINLINE void choose_route(const operation& op) const {
+    auto& copy = op.as<copy_payload>();
+    if (op.count == 0) return;
+    const location to = locate(copy.to);
+    const location from = locate(copy.from);
+    if (restricted_) {
+      if (!kernels_reach(to)) refuse_memory(op, name_at(copy.to), to);
+      if (!kernels_reach(from)) refuse_memory(op, name_at(copy.from), from);
+    } else if (to != location::this_device || from != location::this_device) {
+      copy.route = {allocation_at(copy.to), allocation_at(copy.from), false};
+    }
+  }
+
   [[noreturn]] HEDDLE_COLD void refuse(const char* what) const {
     fail<usage_error>("CUDA does not allow {} in {}", what,
                       in_body_ ? "a control-flow body" : "a graph for device launch");
   }
 
   HEDDLE_NOINLINE void check_placement(const operation& op) const {
-    const node_form form = lowering::natural_form(op);
-    if (form == node_form::child) return check_captured(op);
+    const node_form form = form_of(op);
+    if (form == node_form::child) return check_captured(capture_of(op).contents);
     if (!restricted_) return;
     if (form == node_form::host) refuse("a host function");
     if (form == node_form::record || form == node_form::wait) refuse("an event");
     if (op.type->kind == operation_kind::condition && !in_body_) refuse("control flow");
   }
 
-  HEDDLE_COLD void check_captured(const operation& op) const {
-    node_params params;
-    device_of(op).describe(op, facts_, params);
-    flat_vector<cudaGraph_t> graphs;
-    if (params.child != nullptr) graphs.push_back(params.child);
-    flat_vector<cudaGraphNode_t> nodes;
-    while (!graphs.empty()) {
-      cudaGraph_t graph = graphs.back();
-      graphs.pop_back();
-      std::size_t count = 0;
-      check_cuda(cudaGraphGetNodes(graph, nullptr, &count), "cudaGraphGetNodes");
-      if (count == 0) continue;
-      nodes.resize(count);
-      check_cuda(cudaGraphGetNodes(graph, nodes.data(), &count), "cudaGraphGetNodes");
-      for (cudaGraphNode_t node : nodes) {
-        if (check_captured_node(node) != cudaGraphNodeTypeGraph) continue;
-        check_cuda(cudaGraphChildGraphNodeGetGraph(node, &graphs.push_back({})),
-                   "cudaGraphChildGraphNodeGetGraph");
-      }
-    }
-  }
-
-  cudaGraphNodeType check_captured_node(cudaGraphNode_t node) const {
-    cudaGraphNodeType type = cudaGraphNodeTypeEmpty;
-    check_cuda(cudaGraphNodeGetType(node, &type), "cudaGraphNodeGetType");
-    if (type == cudaGraphNodeTypeMemAlloc || type == cudaGraphNodeTypeMemFree) {
-      fail<usage_error>(
-          "its capture allocates or frees memory; give the library a workspace beforehand, as "
-          "cublasSetWorkspace does");
-    }
-    if (type == cudaGraphNodeTypeConditional) {
+  void check_captured(const capture_contents& captured) const {
+    if (captured.has_memory_nodes()) check_allocations(captured);
+    if (captured.has_conditional_nodes) {
       fail<usage_error>("its capture holds a conditional node; declare the control flow in heddle");
     }
-    if (restricted_ && type == cudaGraphNodeTypeHost) refuse("a captured host function");
-    if (restricted_ &&
-        (type == cudaGraphNodeTypeEventRecord || type == cudaGraphNodeTypeWaitEvent)) {
-      refuse("a captured event");
+    if (!restricted_) return;
+    if (captured.has_host_nodes) refuse("a captured host function");
+    if (captured.has_event_nodes) refuse("a captured event");
+    if (captured.copies_pageable) refuse("a captured copy of pageable host memory");
+  }
+
+  HEDDLE_COLD void check_allocations(const capture_contents& captured) const {
+    if (restricted_ || !facts_.moves_child_graphs) {
+      fail<usage_error>(
+          "its capture allocates or frees memory, which CUDA allows {}; give the library a "
+          "workspace beforehand, as cublasSetWorkspace does",
+          restricted_ ? "neither in a control-flow body nor in a graph for device launch"
+                      : "only with a toolkit and a driver of version 12.9 or later");
     }
-    return type;
+    if (captured.allocations != captured.frees && !captured.has_unknown_nodes) {
+      fail<usage_error>(
+          "its capture allocates memory {} times and frees it {} times; it must free all that it "
+          "allocates, and nothing else",
+          captured.allocations, captured.frees);
+    }
   }
 
   void check_memory(std::uint32_t task, const operation* chain) const {
     for (const access_record& access : source_.declared().accesses_of(task)) {
       if (access.opens_list()) continue;
-      residence& where = source_.bound().residence_of(access.slot);
-      if (where == residence::unknown) where = look_up(access.slot);
-      if (where == residence::pageable) check_pageable(access.slot, chain);
+      residence& known = source_.bound().residence_of(access.slot);
+      if (known == residence::device || (known == residence::buffer && !facts_.has_siblings)) {
+        continue;
+      }
+      const location where = known == residence::pageable
+                                 ? location::pageable
+                                 : locate(source_.bound().memory_of(access.slot).data);
+      // Another device's memory is looked up each time, since peer access may yet be enabled.
+      if (kernels_reach(where)) {
+        known = residence::device;
+        continue;
+      }
+      if (where == location::pageable) known = residence::pageable;
+      check_unreachable(access.slot, where, chain);
     }
   }
 
-  [[nodiscard]] HEDDLE_NOINLINE residence look_up(std::uint32_t slot) const {
-    const bool pageable = is_unregistered(source_.bound().memory_of(slot).data);
-    return pageable ? residence::pageable : residence::device;
-  }
-
-  /// A task may well name host memory for a copy or a host function, so what counts is whether a
+  /// A task may well name such memory for a copy or a host function, so what counts is whether a
   /// pointer into it is among a kernel's arguments.
-  HEDDLE_NOINLINE void check_pageable(std::uint32_t slot, const operation* chain) const {
+  HEDDLE_NOINLINE void check_unreachable(std::uint32_t slot, location where,
+                                         const operation* chain) const {
     const interval_tree::query range = var_state::addresses(source_.bound().memory_of(slot));
     for (const operation* op = chain; op != nullptr; op = op->next) {
-      const node_form form = lowering::natural_form(*op);
-      const bool unreachable = form == node_form::copy
-                                   ? restricted_
-                                   : form <= node_form::fill && !facts_.reaches_pageable;
-      if (!unreachable || op->count == 0) continue;
+      if (form_of(*op) != node_form::kernel || op->count == 0) continue;
       for (std::size_t at = 0; at + sizeof(void*) <= op->type->size; at += sizeof(void*)) {
         std::uintptr_t word = 0;
         std::memcpy(&word, static_cast<const char*>(op->payload()) + at, sizeof word);
         if (word < range.first || word >= range.last) continue;
-        fail<usage_error>(
-            "its {} uses \"{}\", which is pageable host memory that the GPU cannot reach{}; use "
-            "device or pinned memory",
-            op->type->label, source_.declared().variables[slot]->name,
-            form == node_form::copy ? " from a body or a device launch" : "");
+        refuse_memory(*op, text("\"{}\"", source_.declared().variables[slot]->name), where);
       }
     }
+  }
+
+  [[nodiscard]] HEDDLE_COLD std::string name_at(const void* address) const {
+    return recording{source_.context(), task_}.name_at(address);
+  }
+
+  [[noreturn]] HEDDLE_COLD static void refuse_memory(const operation& op, const std::string& name,
+                                                     location where) {
+    const bool pageable = where == location::pageable;
+    fail<usage_error>(
+        "its {} uses {}, which is {} that the GPU cannot reach{}; {}", op.type->label, name,
+        pageable ? "pageable host memory" : "another device's memory",
+        op.type->kind == operation_kind::copy ? " from a body or a device launch" : "",
+        pageable ? "use device or pinned memory" : "copy it, or call cudaDeviceEnablePeerAccess");
   }
 
   engine& source_;

@@ -61,12 +61,46 @@ inline void refuse_in_host_node() {
       "updated or awaited from inside it");
 }
 
-/// True for freed device memory as well as for pageable host memory.
-inline bool is_unregistered(const void* address) {
-  cudaPointerAttributes attributes{};
-  check_cuda(cudaPointerGetAttributes(&attributes, address), "cudaPointerGetAttributes");
-  return attributes.type == cudaMemoryTypeUnregistered;
+[[nodiscard]] HEDDLE_HD inline std::uintptr_t address_of(const void* pointer) noexcept {
+  return reinterpret_cast<std::uintptr_t>(pointer);
 }
+
+/// It creates no context.
+[[nodiscard]] inline int current_device() {
+  int device = 0;
+  check_cuda(cudaGetDevice(&device), "cudaGetDevice");
+  return device;
+}
+
+[[nodiscard]] inline std::uint32_t device_attribute(cudaDeviceAttr which, int device) {
+  int value = 0;
+  check_cuda(cudaDeviceGetAttribute(&value, which, device), "cudaDeviceGetAttribute");
+  return static_cast<std::uint32_t>(value);
+}
+
+[[nodiscard]] inline bool is_capturing(cudaStream_t stream) {
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  check_cuda(cudaStreamIsCapturing(stream, &status), "cudaStreamIsCapturing");
+  return status != cudaStreamCaptureStatusNone;
+}
+
+/// Gives this thread a capture mode for a while. In the relaxed mode it may allocate, free and wait
+/// while a capture is open, which would otherwise fail and break that capture.
+class capture_mode_scope {
+public:
+  explicit capture_mode_scope(cudaStreamCaptureMode mode) noexcept
+      : mode_{mode}, exchanged_{succeeded(cudaThreadExchangeStreamCaptureMode(&mode_))} {}
+  capture_mode_scope(const capture_mode_scope&) = delete;
+  capture_mode_scope& operator=(const capture_mode_scope&) = delete;
+
+  ~capture_mode_scope() {
+    if (exchanged_) succeeded(cudaThreadExchangeStreamCaptureMode(&mode_));
+  }
+
+private:
+  cudaStreamCaptureMode mode_;
+  bool exchanged_;
+};
 
 template <class Handle>
 class owned {
@@ -85,6 +119,9 @@ public:
   }
 
   [[nodiscard]] Handle get() const noexcept { return handle_; }
+
+  /// For when CUDA has taken the handle over.
+  void forget() noexcept { handle_ = nullptr; }
 
 private:
   static cudaError_t destroy(cudaGraph_t graph) noexcept { return cudaGraphDestroy(graph); }
@@ -113,71 +150,6 @@ inline owned<cudaEvent_t> make_event(unsigned flags) {
   return owned{event};
 }
 
-struct device_facts {
-  int device = 0;
-  std::uint32_t most_blocks = 1;  // enough to fill the device; larger loops take strides
-  bool reaches_pageable = false;
-  bool has_switch_nodes = false;
-
-  HEDDLE_COLD static device_facts of_current() {
-    refuse_in_host_node();
-    device_facts facts;
-    check_cuda(cudaGetDevice(&facts.device), "cudaGetDevice");
-    const auto attribute = [&facts](cudaDeviceAttr which) {
-      int value = 0;
-      check_cuda(cudaDeviceGetAttribute(&value, which, facts.device), "cudaDeviceGetAttribute");
-      return static_cast<std::uint32_t>(value);
-    };
-    const std::uint32_t widest = attribute(cudaDevAttrMaxGridDimX);
-    const std::uint32_t enough = 64 * attribute(cudaDevAttrMultiProcessorCount);
-    facts.most_blocks = enough < widest ? enough : widest;
-    facts.reaches_pageable = attribute(cudaDevAttrPageableMemoryAccess) != 0;
-    int driver = 0;
-    check_cuda(cudaDriverGetVersion(&driver), "cudaDriverGetVersion");
-    facts.has_switch_nodes = CUDART_VERSION >= 12080 && driver >= 12080;
-    return facts;
-  }
-};
-
-/// Makes a device current for a while.
-class device_scope {
-public:
-  explicit device_scope(int device) {
-    refuse_in_host_node();
-    int current = 0;
-    check_cuda(cudaGetDevice(&current), "cudaGetDevice");
-    if (current == device) return;
-    check_cuda(cudaSetDevice(device), "cudaSetDevice");
-    previous_ = current;
-  }
-  device_scope(const device_scope&) = delete;
-  device_scope& operator=(const device_scope&) = delete;
-
-  ~device_scope() {
-    if (previous_ >= 0) succeeded(cudaSetDevice(previous_));
-  }
-
-private:
-  int previous_ = -1;
-};
-
-/// Lets this thread allocate and free while the caller has a capture open.
-class relaxed_capture_scope {
-public:
-  relaxed_capture_scope() noexcept
-      : exchanged_{succeeded(cudaThreadExchangeStreamCaptureMode(&mode_))} {}
-  relaxed_capture_scope(const relaxed_capture_scope&) = delete;
-  relaxed_capture_scope& operator=(const relaxed_capture_scope&) = delete;
-
-  ~relaxed_capture_scope() {
-    if (exchanged_) succeeded(cudaThreadExchangeStreamCaptureMode(&mode_));
-  }
-
-private:
-  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
-  bool exchanged_;
-};
-
 using node_span = std::span<const cudaGraphNode_t>;
 
 struct capture_position {
@@ -193,6 +165,15 @@ inline cudaError_t add_generic_node(cudaGraphNode_t* node, cudaGraph_t graph, no
   return cudaGraphAddNode(node, graph, after.data(), nullptr, after.size(), params);
 #else
   return cudaGraphAddNode(node, graph, after.data(), after.size(), params);
+#endif
+}
+
+inline cudaError_t get_dependencies(cudaGraphNode_t node, cudaGraphNode_t* sources,
+                                    cudaGraphEdgeData* edges, std::size_t* count) {
+#if CUDART_VERSION >= 13000
+  return cudaGraphNodeGetDependencies(node, sources, edges, count);
+#else
+  return cudaGraphNodeGetDependencies_v2(node, sources, edges, count);
 #endif
 }
 

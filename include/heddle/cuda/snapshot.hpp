@@ -16,11 +16,9 @@ public:
   HEDDLE_COLD static cudaGraphNode_t add(cuda_engine& original, cudaGraph_t graph,
                                          node_span after) {
     const auto mine = original.take_turn();
-    refuse_in_host_node();
+    const cuda_scope scope{original.device()};
     flat_vector<cudaGraphNode_t> dependencies;
     dependencies.append(after);
-    const relaxed_capture_scope relaxed;
-    const device_scope on_device{original.device()};
     release_finished();
     box<snapshot> made{new snapshot{original}};
     snapshot& self = *made;
@@ -29,10 +27,10 @@ public:
 
     node_table table{self.lower_};
     emitter nodes{table, graph_use::snapshot};
-    // A child graph is added whole or not at all, but cannot hold conditional nodes.
+    // A child graph is added whole or not at all, but cannot hold conditional or allocation nodes.
     node_params child;
     owned<cudaGraph_t> own;
-    if (self.declared().controls.empty()) {
+    if (self.declared().controls.empty() && !self.allocates()) {
       own = make_graph();
       nodes.emit(own.get(), {});
       child.form = node_form::child;
@@ -55,7 +53,8 @@ public:
                       original.table(),
                       {.share_temporaries = original.options().share_temporaries},
                       original.kernels(),
-                      original.line()} {
+                      original.line(),
+                      capture_checks::none} {
     copy_switches(original);
   }
 
@@ -69,6 +68,15 @@ private:
     cudaUserObject_t object;
     node_table& table;
   };
+
+  [[nodiscard]] bool allocates() const noexcept {
+    for (std::uint32_t task = 0; task < declared().task_count(); ++task) {
+      for (const operation* op = operations_of(task); op != nullptr; op = op->next) {
+        if (has_memory_nodes(*op)) return true;
+      }
+    }
+    return false;
+  }
 
   // The caller's graph launches it, and it is never updated.
   void launch(caller /*after*/) override {}

@@ -44,16 +44,14 @@ private:
   }
 
   void issue(const operation& op) const {
-    node_form form = lowering::natural_form(op);
-    if (form == node_form::child) return device_of(op).issue(op, stream_);
-    // The runtime's memset on a stream takes bytes only.
-    if (form == node_form::fill && op.as<fill_payload>().width != 1) form = node_form::kernel;
+    const node_form form = form_of(op);
+    if (form == node_form::child) return capture_of(op).call(op, stream_);
     // CUDA may read pageable memory during the call, before earlier work has written it.
-    if (form == node_form::copy && is_unregistered(op.as<copy_payload>().from)) {
+    if (form == node_form::copy && op.as<copy_payload>().route.from_allocation == 0) {
       check_cuda(cudaStreamSynchronize(stream_), "a launch");
     }
     node_params params;
-    lower_.describe(op, form, params);
+    lower_.describe(op, params);
     issue_on_stream(stream_, params);
   }
 

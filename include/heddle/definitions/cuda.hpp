@@ -2,6 +2,7 @@
 
 #include <heddle/cuda/backend.hpp>
 #include <heddle/cuda/engine.hpp>
+#include <heddle/cuda/memory.hpp>
 #include <heddle/cuda/snapshot.hpp>
 
 namespace heddle {
@@ -9,7 +10,12 @@ namespace detail {
 
 HEDDLE_ENTRY engine* make_cuda_engine(const graph& source, const executable_options& options,
                                       const backend_table& table, const own_kernels& kernels) {
+  const cuda_scope scope{any_device};
   return new cuda_engine{program_of(source), table, options, kernels};
+}
+
+HEDDLE_ENTRY void capture_for(recording_host& host, operation& op) {
+  static_cast<cuda_recorder&>(host).capture(op);
 }
 
 inline cuda_engine& cuda_engine_of(const cuda_executable& owner) {
@@ -21,10 +27,9 @@ inline cuda_engine& cuda_engine_of(const cuda_executable& owner) {
 }  // namespace detail
 
 HEDDLE_ENTRY void cuda_executable::launch(cudaStream_t stream) {
-  detail::refuse_in_host_node();
-  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-  detail::check_cuda(cudaStreamIsCapturing(stream, &status), "cudaStreamIsCapturing");
-  if (status == cudaStreamCaptureStatusNone) return detail::cuda_engine_of(*this).launch_on(stream);
+  detail::cuda_engine& engine = detail::cuda_engine_of(*this);
+  const detail::cuda_scope scope{engine.device()};
+  if (!detail::is_capturing(stream)) return engine.launch_on(stream);
   const detail::capture_position position = detail::position_of_capture(stream);
   detail::check_cuda(detail::continue_capture_after(stream, add_to(position.graph, position.after)),
                      "cudaStreamUpdateCaptureDependencies");
@@ -37,7 +42,7 @@ HEDDLE_ENTRY cudaGraphNode_t cuda_executable::add_to(cudaGraph_t target,
 }
 
 HEDDLE_ENTRY cudaStream_t cuda_executable::stream() const {
-  return detail::cuda_engine_of(*this).stream();
+  return detail::cuda_engine_of(*this).share_stream();
 }
 
 HEDDLE_ENTRY int cuda_executable::device() const { return detail::cuda_engine_of(*this).device(); }

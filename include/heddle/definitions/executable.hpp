@@ -6,7 +6,9 @@
 
 namespace heddle {
 
-HEDDLE_ENTRY executable::~executable() { delete engine_; }
+HEDDLE_ENTRY executable::~executable() {
+  if (engine_ != nullptr) engine_->destroy();
+}
 
 HEDDLE_ENTRY void executable::launch() { engine_of(*this).launch(detail::caller::goes_on); }
 

@@ -40,6 +40,17 @@
 #define HEDDLE_INDEPENDENT_LOOP
 #endif
 
+// In device code, the first unrolls the next loop, so that an array which it indexes can stay in
+// registers. The second keeps a loop with a stride of the whole grid as it is: unrolling that would
+// take a division to count its passes.
+#if defined(__CUDA_ARCH__)
+#define HEDDLE_UNROLL _Pragma("unroll")
+#define HEDDLE_NO_UNROLL _Pragma("unroll 1")
+#else
+#define HEDDLE_NO_UNROLL
+#define HEDDLE_UNROLL
+#endif
+
 namespace heddle::detail {
 
 // A template whose body depends on the compiler takes `this_compiler` as a default argument, so

@@ -131,6 +131,13 @@ public:
     return *::new (static_cast<T*>(data_) + size_++) T(static_cast<T&&>(value));
   }
 
+  /// Moves the elements from `position` on back by one.
+  T& insert(std::size_t position, T value) {
+    T* at = &push_back({});
+    for (; at != begin() + position; --at) *at = static_cast<T&&>(at[-1]);
+    return *at = static_cast<T&&>(value);
+  }
+
   void append(std::span<const T> values) {
     if (values.size() > capacity_ - size_) grow(values.size(), moving_type());
     for (const T* at = values.data(); at != values.data() + values.size(); ++at, ++size_) {

@@ -76,7 +76,7 @@ private:
     forget_temporaries(task);
     condition_payload condition = source_.operations_of(task)->as<condition_payload>();
     unsigned char value[16] = {};
-    source_.table().copy(value, condition.address, condition.width);
+    source_.table().copy(value, condition.address, condition.width, any_device);
     condition.address = value;
     return condition.read();
   }
@@ -106,7 +106,8 @@ private:
       const std::uint32_t at = memory_.region_of(entry.slot);
       if (at == no_index || declared_.regions[entry.scope].control != control) continue;
       std::fill(now_[at].begin(), now_[at].end(), 0);
-      source_.table().copy(memory_.regions()[at].data, now_[at].data(), now_[at].size());
+      source_.table().copy(memory_.regions()[at].data, now_[at].data(), now_[at].size(),
+                           any_device);
       // An integer may be an index, so it becomes 1; a floating value becomes huge.
       poison_[at].assign(now_[at].size(), entry.is_integer ? 0 : 0x7f);
       for (std::size_t i = 0; entry.is_integer && i < now_[at].size(); i += entry.element_size) {

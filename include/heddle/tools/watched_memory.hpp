@@ -42,7 +42,7 @@ public:
     image copy(regions_.size());
     for (std::size_t at = 0; at < copy.size(); ++at) {
       copy[at].resize(regions_[at].bytes);
-      table_.copy(copy[at].data(), regions_[at].data, regions_[at].bytes);
+      table_.copy(copy[at].data(), regions_[at].data, regions_[at].bytes, any_device);
     }
     return copy;
   }
@@ -50,7 +50,8 @@ public:
   /// Writes only what differs, since some of the memory may be read-only.
   void change(const image& from, const image& to) const {
     for (std::size_t at = 0; at < to.size(); ++at) {
-      if (from[at] != to[at]) table_.copy(regions_[at].data, to[at].data(), regions_[at].bytes);
+      if (from[at] != to[at])
+        table_.copy(regions_[at].data, to[at].data(), regions_[at].bytes, any_device);
     }
   }
 

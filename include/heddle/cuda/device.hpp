@@ -1,0 +1,145 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+#include <heddle/cuda/runtime.hpp>
+#include <heddle/detail/flat_vector.hpp>
+
+// What an executable knows of its device and of the kernels on it.
+
+namespace heddle::detail {
+
+inline constexpr unsigned warp_threads = 32;
+/// The launch bound of heddle's kernels. A block of this size has room for any number of registers.
+inline constexpr unsigned most_block_threads = 256;
+
+template <class Count>
+[[nodiscard]] HEDDLE_HD constexpr Count divide_up(Count count, Count by) noexcept {
+  return count / by + (count % by != 0 ? 1 : 0);
+}
+
+template <class Count>
+[[nodiscard]] HEDDLE_HD constexpr Count at_most(Count count, Count limit) noexcept {
+  return count < limit ? count : limit;
+}
+
+struct device_facts {
+  int ordinal = 0;
+  std::uint32_t multiprocessors = 1;
+  std::uint32_t resident_threads = 1;  // on all multiprocessors together
+  std::uint32_t widest_grid = 1;
+  bool reaches_pageable = false;
+  bool has_siblings = false;  // the process sees other devices
+  bool has_switch_nodes = false;
+  bool moves_child_graphs = false;
+
+  HEDDLE_COLD static device_facts of_current() {
+    refuse_in_host_node();
+    device_facts facts{.ordinal = current_device()};
+    const auto attribute = [&facts](cudaDeviceAttr which) {
+      return device_attribute(which, facts.ordinal);
+    };
+    facts.multiprocessors = attribute(cudaDevAttrMultiProcessorCount);
+    facts.resident_threads =
+        facts.multiprocessors * attribute(cudaDevAttrMaxThreadsPerMultiProcessor);
+    facts.widest_grid = attribute(cudaDevAttrMaxGridDimX);
+    facts.reaches_pageable = attribute(cudaDevAttrPageableMemoryAccess) != 0;
+    int devices = 0;
+    check_cuda(cudaGetDeviceCount(&devices), "cudaGetDeviceCount");
+    facts.has_siblings = devices > 1;
+    int driver = 0;
+    check_cuda(cudaDriverGetVersion(&driver), "cudaDriverGetVersion");
+    facts.has_switch_nodes = CUDART_VERSION >= 12080 && driver >= 12080;
+    facts.moves_child_graphs = CUDART_VERSION >= 12090 && driver >= 12090;
+    return facts;
+  }
+};
+
+/// What `__cluster_dims__` gave a kernel; all zero without it.
+struct cluster_shape {
+  int x = 0;
+  int y = 0;
+  int z = 0;
+
+  friend bool operator==(const cluster_shape&, const cluster_shape&) = default;
+};
+
+struct kernel_facts {
+  const void* function = nullptr;
+  std::size_t local_bytes = 0;  // of each thread
+  cluster_shape cluster{};
+  unsigned best_threads = 0;  // 0 until it is asked for
+};
+
+/// Asks CUDA about each kernel once. The device must be current for every call.
+class device_info {
+public:
+  device_info() : facts_{device_facts::of_current()} {}
+
+  [[nodiscard]] const device_facts& facts() const noexcept { return facts_; }
+
+  [[nodiscard]] kernel_facts facts_of(const void* kernel) { return entry_of(kernel); }
+
+  /// The block size for one of heddle's kernels, when `threads` threads have work. It is a power of
+  /// two. Little work gets small blocks, which spread it over more multiprocessors.
+  [[nodiscard]] HEDDLE_NOINLINE unsigned block_size(const void* kernel, std::uint64_t threads) {
+    if (threads <= warp_threads) return warp_threads;
+    unsigned size = most_block_threads;
+    while (size > least_threads && threads < std::uint64_t{size} * facts_.multiprocessors)
+      size /= 2;
+    if (size == least_threads) return size;
+    kernel_facts& entry = entry_of(kernel);
+    if (entry.best_threads == 0) entry.best_threads = fullest_block(kernel);
+    return at_most(size, entry.best_threads);
+  }
+
+  /// The blocks for a kernel that strides over its work. Several times what the device holds at
+  /// once keeps it full to the end.
+  [[nodiscard]] unsigned grid_size(std::uint64_t threads, unsigned block) const noexcept {
+    const std::uint32_t enough = at_most(8 * facts_.resident_threads / block, facts_.widest_grid);
+    return static_cast<unsigned>(
+        at_most<std::uint64_t>(divide_up<std::uint64_t>(threads, block), enough));
+  }
+
+private:
+  /// Smaller blocks cannot fill a multiprocessor, which holds at most 32 of them.
+  static constexpr unsigned least_threads = 64;
+
+  /// The largest block size with which the most threads fit a multiprocessor's registers.
+  HEDDLE_COLD static unsigned fullest_block(const void* kernel) {
+    int best = 0;
+    int most_resident = -1;
+    for (int size = most_block_threads; size >= int{least_threads}; size /= 2) {
+      int blocks = 0;
+      check_cuda(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, size, 0),
+                 "cudaOccupancyMaxActiveBlocksPerMultiprocessor");
+      if (blocks * size <= most_resident) continue;
+      most_resident = blocks * size;
+      best = size;
+    }
+    return static_cast<unsigned>(best);
+  }
+
+  HEDDLE_NOINLINE kernel_facts& entry_of(const void* kernel) {
+    kernel_facts* const found =
+        std::partition_point(kernels_.begin(), kernels_.end(), [kernel](const kernel_facts& each) {
+          return address_of(each.function) < address_of(kernel);
+        });
+    if (found != kernels_.end() && found->function == kernel) return *found;
+    cudaFuncAttributes attributes{};
+    check_cuda(cudaFuncGetAttributes(&attributes, kernel), "cudaFuncGetAttributes");
+    return kernels_.insert(
+        static_cast<std::size_t>(found - kernels_.begin()),
+        {.function = kernel,
+         .local_bytes = attributes.localSizeBytes,
+         .cluster = {attributes.requiredClusterWidth, attributes.requiredClusterHeight,
+                     attributes.requiredClusterDepth}});
+  }
+
+  device_facts facts_;
+  flat_vector<kernel_facts> kernels_;  // sorted by function
+};
+
+}  // namespace heddle::detail

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <utility>
+
+#include <heddle/detail/config.hpp>
+
+namespace heddle::detail {
+
+template <std::size_t Index, class T>
+struct pack_item {
+  T item;
+};
+
+template <class Indices, class... Types>
+struct pack_base;
+
+template <std::size_t... Index, class... Types>
+struct pack_base<std::index_sequence<Index...>, Types...> : pack_item<Index, Types>... {};
+
+/// A minimal tuple that device code can use, and that is trivially copyable if its members are.
+template <class... Types>
+using pack = pack_base<std::index_sequence_for<Types...>, Types...>;
+
+template <std::size_t Index, class T>
+HEDDLE_HD constexpr const T& item_at(const pack_item<Index, T>& holder) noexcept {
+  return holder.item;
+}
+
+template <std::size_t Index, class T>
+HEDDLE_HD constexpr T& item_at(pack_item<Index, T>& holder) noexcept {
+  return holder.item;
+}
+
+}  // namespace heddle::detail
