@@ -16,7 +16,6 @@ if(HEDDLE_HAS_TOOLKIT AND sim_sources)
   target_link_libraries(heddle-sim PUBLIC heddle-toolkit-headers PRIVATE heddle-strict)
 
   add_library(heddle-sim-prelude INTERFACE)
-  target_include_directories(heddle-sim-prelude INTERFACE "${HEDDLE_TESTS_DIR}/sim/include")
   target_compile_options(heddle-sim-prelude INTERFACE "-include${HEDDLE_TESTS_DIR}/sim/prelude.hpp")
 
   add_library(heddle-sim-client INTERFACE)

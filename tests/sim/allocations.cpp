@@ -5,13 +5,7 @@
 #include <new>
 
 #include "runtime.hpp"
-
-#if __has_include(<sanitizer/asan_interface.h>)
-#include <sanitizer/asan_interface.h>
-#else
-#define ASAN_POISON_MEMORY_REGION(address, bytes)
-#define ASAN_UNPOISON_MEMORY_REGION(address, bytes)
-#endif
+#include "sanitizers.hpp"
 
 namespace sim::detail {
 namespace {
@@ -30,12 +24,25 @@ void scribble(const allocation& block, int pattern) {
 }
 
 void give_back(const allocation& block) {
-  ASAN_UNPOISON_MEMORY_REGION(block.address, block.bytes);
+  unpoison(block.address, block.bytes);
   ::operator delete(block.address, block_alignment);
 }
 
 bool holds_range(const allocation& block, const void* address, std::size_t bytes) {
   return bytes <= block.bytes - (key_of(address) - key_of(block.address));
+}
+
+const allocation* original_block(const operand& range) {
+  const allocation* block = state().memory.find(range.address);
+  return block != nullptr && block->id == range.allocation_id ? block : nullptr;
+}
+
+bool still_exists(const operand& range) {
+  if (range.allocation_id == 0) {
+    return true;
+  }
+  const allocation* block = original_block(range);
+  return block != nullptr && block->exists();
 }
 
 }  // namespace
@@ -44,12 +51,33 @@ allocation& heap::allocate(std::size_t bytes, cudaMemoryType type) {
   const std::size_t limit = state().settings.memory_bytes;
   require(bytes <= limit && live_bytes_ <= limit - bytes, "the simulated memory is full",
           cudaErrorMemoryAllocation);
-  void* address = ::operator new(bytes, block_alignment, std::nothrow);
+  void* address = take_freed(bytes, type);
+  if (address == nullptr) {
+    address = ::operator new(bytes, block_alignment, std::nothrow);
+  }
   require(address != nullptr, "the host's memory is full", cudaErrorMemoryAllocation);
   allocation& block = blocks_[key_of(address)];
   block = {static_cast<std::byte*>(address), bytes, type, this_thread().device, false};
+  block.id = ++state().last_handle;
   revive(block);
   return block;
+}
+
+void* heap::take_freed(std::size_t bytes, cudaMemoryType type) {
+  for (auto key = quarantined_.end(); key != quarantined_.begin();) {
+    const allocation& block = blocks_.at(*--key);
+    if (block.bytes == bytes && block.type == type) {
+      quarantined_.erase(key);
+      quarantined_bytes_ -= bytes;
+      return block.address;
+    }
+  }
+  return nullptr;
+}
+
+void heap::disown(allocation& block) {
+  block.owned = false;
+  ++frees_;
 }
 
 void heap::revive(allocation& block) {
@@ -57,7 +85,7 @@ void heap::revive(allocation& block) {
     ++live_count_;
     live_bytes_ += block.bytes;
   }
-  ASAN_UNPOISON_MEMORY_REGION(block.address, block.bytes);
+  unpoison(block.address, block.bytes);
   scribble(block, fresh_pattern);
 }
 
@@ -68,7 +96,7 @@ void heap::release(allocation& block) {
   --live_count_;
   live_bytes_ -= block.bytes;
   scribble(block, freed_pattern);
-  ASAN_POISON_MEMORY_REGION(block.address, block.bytes);
+  poison(block.address, block.bytes);
   if (!block.reserved) {
     quarantine(block);
   }
@@ -76,6 +104,7 @@ void heap::release(allocation& block) {
 
 void heap::unreserve(allocation& block) {
   block.reserved = false;
+  ++frees_;
   if (!block.live) {
     quarantine(block);
   }
@@ -122,23 +151,24 @@ operand describe_range(const void* address, std::size_t bytes) {
   require(address != nullptr, "an address is null");
   operand range{.address = const_cast<void*>(address)};
   if (const allocation* block = state().memory.find(address)) {
-    if (!block->owned && !block->reserved) {
+    if (!block->exists()) {
       refuse_undefined(cudaErrorInvalidValue, "a copy or memset is given freed memory");
     }
     require(holds_range(*block, address, bytes), "a range runs past the end of its allocation");
     range.type = block->type;
     range.device = block->device;
+    range.allocation_id = block->id;
   }
   return range;
 }
 
-bool still_valid(const operand& range, std::size_t bytes, const char* user) {
-  if (range.type == cudaMemoryTypeUnregistered) {
-    return true;
-  }
-  const allocation* block = state().memory.find(range.address);
-  if (block != nullptr && block->live && block->type == range.type &&
-      holds_range(*block, range.address, bytes)) {
+bool has_its_memory(const operation& op) {
+  return still_exists(op.copy.to) && still_exists(op.copy.from) && still_exists(op.fill.to);
+}
+
+bool still_valid(const operand& range, const char* user) {
+  const allocation* block = original_block(range);
+  if (range.allocation_id == 0 || (block != nullptr && block->live)) {
     return true;
   }
   violate(std::string{user} + " ran on freed memory");

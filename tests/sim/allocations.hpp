@@ -22,14 +22,21 @@ struct allocation {
   bool owned = true;
   /// An alloc node keeps the address.
   bool reserved = false;
+  /// Never used again, although the address is.
+  std::uint64_t id = 0;
+
+  /// Whether new work may name the block.
+  [[nodiscard]] bool exists() const { return owned || reserved; }
 };
 
 /// All memory that CUDA calls have allocated. Freed blocks are poisoned and kept for a while, so
-/// that a stale pointer is recognised.
+/// that a stale pointer is recognised. A request for the size of a freed block gets its address.
 class heap {
 public:
   allocation& allocate(std::size_t bytes, cudaMemoryType type);
   void revive(allocation& block);
+  /// Notes a call that frees the block, whether now or in stream order.
+  void disown(allocation& block);
   void release(allocation& block);
   void unreserve(allocation& block);
   void clear();
@@ -39,8 +46,11 @@ public:
 
   [[nodiscard]] std::size_t live_count() const { return live_count_; }
   [[nodiscard]] std::size_t live_bytes() const { return live_bytes_; }
+  /// Grows whenever a block may have ceased to exist.
+  [[nodiscard]] std::uint64_t frees() const { return frees_; }
 
 private:
+  void* take_freed(std::size_t bytes, cudaMemoryType type);
   void quarantine(const allocation& block);
 
   std::map<std::uintptr_t, allocation> blocks_;
@@ -48,6 +58,7 @@ private:
   std::size_t quarantined_bytes_ = 0;
   std::size_t live_count_ = 0;
   std::size_t live_bytes_ = 0;
+  std::uint64_t frees_ = 0;
 };
 
 /// Keeps the address of an alloc node for as long as a graph or exec has the node.
@@ -62,8 +73,10 @@ struct reservation {
 
 /// Refuses a range that is freed or runs past the end of its allocation.
 operand describe_range(const void* address, std::size_t bytes);
-/// Whether the range is still the memory that it was; records a violation if not.
-bool still_valid(const operand& range, std::size_t bytes, const char* user);
+/// Whether work that runs now may use the range; records a violation if not.
+bool still_valid(const operand& range, const char* user);
+/// False for a copy or memset that was given an allocation which no longer exists.
+bool has_its_memory(const operation& op);
 
 operation_ptr alloc_node_operation(std::size_t bytes);
 operation_ptr free_node_operation(void* address);

@@ -4,6 +4,8 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
+#include <type_traits>
 #include <utility>
 
 namespace sim {
@@ -14,6 +16,28 @@ inline thread_local dim3 blockDim{};
 inline thread_local dim3 gridDim{};
 
 namespace detail {
+
+/// The shape, in blocks, of the clusters of the kernel that this thread runs.
+inline thread_local dim3 cluster_shape{};
+
+/// Waits for all threads of the block, which must all wait on the same source line.
+void sync_block(int line);
+/// The running thread's position in its warp.
+unsigned lane_index();
+/// Waits for the lanes in `mask`, and gives the value of `source_lane`: a pattern if that lane is
+/// not one of them.
+std::uint64_t exchange_in_warp(unsigned mask, std::uint64_t value, unsigned source_lane);
+
+template <class T>
+T shuffle(unsigned mask, T value, unsigned source_lane) {
+  static_assert(std::is_arithmetic_v<T> && (sizeof(T) == 4 || sizeof(T) == 8),
+                "a shuffle moves a number of 4 or 8 bytes");
+  std::uint64_t bits = 0;
+  __builtin_memcpy(&bits, &value, sizeof(T));
+  bits = exchange_in_warp(mask, bits, source_lane);
+  __builtin_memcpy(&value, &bits, sizeof(T));
+  return value;
+}
 
 struct argument_layout {
   std::size_t size = 0;

@@ -5,11 +5,6 @@ using namespace sim::detail;
 
 namespace {
 
-void require_device(int device) {
-  require(device >= 0 && device < state().settings.device_count, "no such device",
-          cudaErrorInvalidDevice);
-}
-
 int attribute_value(cudaDeviceAttr attribute) {
   switch (attribute) {
     case cudaDevAttrMultiProcessorCount:
@@ -41,9 +36,16 @@ int attribute_value(cudaDeviceAttr attribute) {
     case cudaDevAttrManagedMemory:
     case cudaDevAttrConcurrentManagedAccess:
     case cudaDevAttrCanMapHostMemory:
-    case cudaDevAttrMemoryPoolsSupported:
+    case cudaDevAttrClusterLaunch:
+    case cudaDevAttrCooperativeLaunch:
       return 1;
+    case cudaDevAttrMaxRegistersPerBlock:
+    case cudaDevAttrMaxRegistersPerMultiprocessor:
+      return multiprocessor_registers;
+    case cudaDevAttrMemoryPoolsSupported:
+      return state().settings.memory_pools ? 1 : 0;
     case cudaDevAttrPageableMemoryAccess:
+      return state().settings.pageable_memory_access ? 1 : 0;
     case cudaDevAttrPageableMemoryAccessUsesHostPageTables:
       return 0;
     default:
@@ -90,7 +92,7 @@ cudaError_t cudaGetDevice(int* device) {
 cudaError_t cudaSetDevice(int device) {
   return api(__func__, [&] {
     require_device(device);
-    this_thread().device = device;
+    bind_context(device);
   });
 }
 

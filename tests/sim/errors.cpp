@@ -88,6 +88,16 @@ error_text describe_error(cudaError_t code) {
       return {"cudaErrorGraphExecUpdateFailure",
               "the graph update was not performed because it included changes which violated "
               "constraints specific to instantiated graph update"};
+    case cudaErrorMisalignedAddress:
+      return {"cudaErrorMisalignedAddress", "misaligned address"};
+    case cudaErrorInvalidClusterSize:
+      return {"cudaErrorInvalidClusterSize",
+              "a kernel launch error has occurred due to cluster misconfiguration"};
+    case cudaErrorPeerAccessUnsupported:
+      return {"cudaErrorPeerAccessUnsupported",
+              "peer access is not supported between these two devices"};
+    case cudaErrorPeerAccessAlreadyEnabled:
+      return {"cudaErrorPeerAccessAlreadyEnabled", "peer access is already enabled"};
     case cudaErrorUnknown:
       return {"cudaErrorUnknown", "unknown error"};
     default:

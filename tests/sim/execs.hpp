@@ -30,12 +30,16 @@ struct slot {
   cudaGraphNodeType type = cudaGraphNodeTypeGraph;
   std::size_t parent = 0;
   bool in_conditional = false;
+  /// The node is in the top-level graph, or only moved child graphs enclose it.
+  bool allows_memory_nodes = true;
   std::vector<std::size_t> dependencies;
   std::vector<std::size_t> dependents;
   std::vector<slot_range> bodies;
   /// The parameters at instantiation, which bound what a memset node may become.
   cudaMemsetParams first_fill{};
   cudaGraphConditionalHandle first_handle = 0;
+  /// No update changes the cluster shape of a kernel node.
+  dim3 first_cluster;
 
   /// What the next launch will use, and what the running one does.
   slot_setting next;
@@ -59,6 +63,8 @@ struct exec {
   std::vector<std::size_t> conditionals;
   std::vector<std::size_t> event_slots;
   std::vector<std::size_t> memory_slots;
+  /// The heap's count of frees when every memcpy and memset node last had its memory.
+  std::optional<std::uint64_t> operands_checked_at;
 
   std::vector<std::size_t> dirty_slots;
   std::uint64_t version = 1;
@@ -104,6 +110,10 @@ std::vector<const graph*> bodies_of(const node& n);
 
 /// Why `op` cannot be in this slot of this exec, or null.
 const char* placement_problem(const exec& e, const slot& s, const operation& op);
+
+/// Records a violation if the allocation of a memcpy or memset node is gone, even of a disabled
+/// one.
+void check_operands(exec& e);
 
 void enqueue_upload(const std::shared_ptr<exec>& e, stream& s);
 

@@ -105,7 +105,11 @@ cudaError_t cudaGraphNodeFindInClone(cudaGraphNode_t* out, cudaGraphNode_t origi
 }
 
 cudaError_t cudaGraphNodeGetType(cudaGraphNode_t handle, cudaGraphNodeType* type) {
-  return api(__func__, [&] { required(type) = find_node(handle).op->type; });
+  return api(__func__, [&] {
+    const operation& op = *find_node(handle).op;
+    require(op.has_runtime_type, "the runtime has no name for the node's type", cudaErrorUnknown);
+    required(type) = op.type;
+  });
 }
 
 cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t handle, cudaKernelNodeParams* params) {
@@ -117,9 +121,16 @@ cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t handle, cudaKernelNodeP
 cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t handle, cudaLaunchAttributeID attribute,
                                             cudaLaunchAttributeValue* value) {
   return api(__func__, [&] {
-    require(attribute == cudaLaunchAttributePriority, "this attribute is not simulated",
-            cudaErrorNotSupported);
-    required(value).priority = find_node(handle, cudaGraphNodeTypeKernel).op->priority;
+    const kernel_attributes& held = find_node(handle, cudaGraphNodeTypeKernel).op->attributes;
+    if (attribute == cudaLaunchAttributePriority) {
+      required(value).priority = held.priority;
+    } else if (attribute == cudaLaunchAttributeCooperative) {
+      required(value).cooperative = held.cooperative ? 1 : 0;
+    } else {
+      require(attribute == cudaLaunchAttributeClusterDimension, "this attribute is not simulated",
+              cudaErrorNotSupported);
+      required(value).clusterDim = {held.cluster.x, held.cluster.y, held.cluster.z};
+    }
   });
 }
 

@@ -3,10 +3,13 @@
 #include <algorithm>
 
 #include "device_code.hpp"
+#include "kernels.hpp"
 #include "runtime.hpp"
 
 namespace sim::detail {
 namespace {
+
+constexpr int empty_body_driver = 12080;
 
 void make_ready(launch& l, std::size_t index) {
   const bool waits = l.target->slots[index].type == cudaGraphNodeTypeWaitEvent;
@@ -62,7 +65,7 @@ bool loop_continues(const launch& l, slot& s) {
   return true;
 }
 
-/// An empty range if no body is to run.
+/// An empty range at slot 0 if no body is to run.
 slot_range choose_body(const launch& l, slot& s) {
   if (!s.condition_value && !l.ran_opaque_kernel) {
     violate("a conditional node reads a value that nothing has set");
@@ -114,16 +117,55 @@ bool start_next_tail(launch& l) {
   return true;
 }
 
+bool has_work(const exec& e, slot_range body) {
+  return std::ranges::any_of(
+      std::span{e.slots}.subspan(body.first, body.count), [&](const slot& s) {
+        return s.type == cudaGraphNodeTypeGraph ? has_work(e, s.bodies.front())
+                                                : s.type != cudaGraphNodeTypeEmpty;
+      });
+}
+
+void enter_conditional(launch& l, std::size_t index) {
+  const slot_range body = choose_body(l, l.target->slots[index]);
+  const bool chosen = body.first != 0;
+  if (chosen && state().settings.driver_version < empty_body_driver && !has_work(*l.target, body)) {
+    violate("a conditional body without work runs, which may hang before CUDA 12.8");
+  }
+  enter_body(l, index, body);
+}
+
+/// The slot's operation, in the cluster shape that it was instantiated with.
+operation_ptr operation_to_run(const slot& s) {
+  const operation_ptr& op = s.active.op;
+  if (s.type != cudaGraphNodeTypeKernel) {
+    return op;
+  }
+  if (!same_shape(cluster_of(*op), s.first_cluster)) {
+    violate("a kernel runs in the cluster shape that its node had before an update");
+    kernel_attributes attributes = op->attributes;
+    attributes.cluster = s.first_cluster;
+    return with_attributes(op, attributes);
+  }
+  if (const char* problem = cluster_problem(*op)) {
+    violate(problem);
+  }
+  return op;
+}
+
 void run_slot(launch& l, std::size_t index) {
   slot& s = l.target->slots[index];
-  if (!s.bodies.empty()) {
-    enter_body(l, index, s.type == cudaGraphNodeTypeGraph ? s.bodies.front() : choose_body(l, s));
+  if (s.type == cudaGraphNodeTypeConditional) {
+    enter_conditional(l, index);
+    return;
+  }
+  if (s.type == cudaGraphNodeTypeGraph) {
+    enter_body(l, index, s.bodies.front());
     return;
   }
   if (s.type == cudaGraphNodeTypeEventRecord) {
     *l.event_points.at(index) = {nullptr, state().microseconds};
   } else if (s.active.enabled) {
-    const operation_ptr op = s.active.op;
+    const operation_ptr op = operation_to_run(s);
     this_thread().in_conditional = s.in_conditional;
     execute(*op, &l);
   }

@@ -57,6 +57,12 @@ graph& find_graph(cudaGraph_t handle) {
   return *find_handle(state().graphs, handle, "a destroyed graph is used");
 }
 
+graph& find_unmoved_graph(cudaGraph_t handle) {
+  graph& found = find_graph(handle);
+  require(!found.moved, "the graph was moved into a child node");
+  return found;
+}
+
 node& find_node(cudaGraphNode_t handle) {
   return *find_handle(state().nodes, handle, "a destroyed node is used");
 }
@@ -74,7 +80,10 @@ cudaGraph_t publish(std::unique_ptr<graph> made) {
 }
 
 bool has_memory_nodes(const graph& g) {
-  return has_node_type(g, cudaGraphNodeTypeMemAlloc) || has_node_type(g, cudaGraphNodeTypeMemFree);
+  return std::ranges::any_of(g.nodes, [](const auto& n) {
+    return n->op->memory != nullptr ||
+           (n->op->type == cudaGraphNodeTypeGraph && has_memory_nodes(*n->bodies.front()));
+  });
 }
 
 bool has_conditional_nodes(const graph& g) {
@@ -117,6 +126,8 @@ std::vector<node*> find_dependencies(const graph& g, const cudaGraphNode_t* hand
 }
 
 node& add_node(graph& g, std::vector<node*> dependencies, operation_ptr op) {
+  require(!g.moved || op->memory == nullptr, "a moved graph takes no more alloc or free nodes",
+          cudaErrorNotSupported);
   node& added = *g.nodes.emplace_back(std::make_unique<node>(g, std::move(op)));
   added.dependencies = std::move(dependencies);
   return added;

@@ -44,12 +44,16 @@ struct graph {
 
   cudaGraph_t handle;
   node* parent;
+  /// The program made the graph, and then gave it to `parent`.
+  bool moved = false;
   std::vector<std::unique_ptr<node>> nodes;
   std::vector<condition> conditions;
   user_references retained;
 };
 
 graph& find_graph(cudaGraph_t handle);
+/// Refuses a graph that was moved into a child node.
+graph& find_unmoved_graph(cudaGraph_t handle);
 node& find_node(cudaGraphNode_t handle);
 node& find_node(cudaGraphNode_t handle, cudaGraphNodeType type);
 
@@ -57,6 +61,7 @@ node& find_node(cudaGraphNode_t handle, cudaGraphNodeType type);
 cudaGraph_t publish(std::unique_ptr<graph> made);
 std::unique_ptr<graph> clone_graph(const graph& source, node* parent);
 
+/// Counts those of child graphs too.
 bool has_memory_nodes(const graph& g);
 bool has_conditional_nodes(const graph& g);
 

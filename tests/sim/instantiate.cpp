@@ -65,6 +65,7 @@ private:
     s.parent = parent;
     s.in_conditional =
         slots[parent].in_conditional || slots[parent].type == cudaGraphNodeTypeConditional;
+    s.allows_memory_nodes = slots[parent].allows_memory_nodes && (parent == 0 || n.owner->moved);
     s.next.op = retaining(n.op, bodies_of(n));
     s.first_fill = n.op->fill.shape;
     s.first_handle = n.op->condition.handle;
@@ -74,6 +75,12 @@ private:
     }
     if (const char* problem = placement_problem(*made_, s, *n.op)) {
       reject(cudaGraphInstantiateNodeOperationNotSupported, n.handle, problem);
+    }
+    if (s.type == cudaGraphNodeTypeKernel) {
+      s.first_cluster = cluster_of(*n.op);
+      if (const char* problem = cluster_problem(*n.op)) {
+        reject(cudaGraphInstantiateError, n.handle, problem);
+      }
     }
 
     made_->slot_of[n.handle] = index;
@@ -129,6 +136,7 @@ void instantiate(cudaGraphExec_t* out, cudaGraph_t from, cudaGraphInstantiatePar
   params.result_out = cudaGraphInstantiateError;
   params.errNode_out = nullptr;
   cudaGraphExec_t& handle = required(out);
+  require_safe_in_capture();
   const graph& source = find_graph(from);
   require(source.parent == nullptr, "a graph that a node owns cannot be instantiated");
   check_instantiate_flags(source, params.flags);
@@ -159,15 +167,12 @@ const char* device_graph_problem(const exec& e, const operation& op) {
     case cudaGraphNodeTypeKernel:
       return op.kernel->device == e.device ? nullptr : "a device graph is on one device";
     case cudaGraphNodeTypeMemcpy:
-      return op.copy.to.type == cudaMemoryTypeUnregistered ||
-                     op.copy.from.type == cudaMemoryTypeUnregistered
-                 ? "a device graph cannot copy pageable memory"
-                 : nullptr;
+      return "some drivers may refuse a memcpy node in a device graph";
     case cudaGraphNodeTypeMemset:
     case cudaGraphNodeTypeGraph:
       return nullptr;
     default:
-      return "a device graph holds only kernel, memcpy, memset and child nodes";
+      return "a device graph holds only kernel, memset and child nodes";
   }
 }
 
@@ -233,9 +238,23 @@ const char* placement_problem(const exec& e, const slot& s, const operation& op)
   if (s.in_conditional) {
     return body_problem(e, op);
   }
-  const bool top_level_only = op.type == cudaGraphNodeTypeConditional || op.memory != nullptr;
-  return top_level_only && s.parent != 0 ? "a child graph cannot hold conditional or memory nodes"
-                                         : nullptr;
+  if (op.type == cudaGraphNodeTypeConditional && s.parent != 0) {
+    return "a child graph cannot hold conditional nodes";
+  }
+  return op.memory != nullptr && !s.allows_memory_nodes
+             ? "a child graph that was not moved cannot hold memory nodes"
+             : nullptr;
+}
+
+void check_operands(exec& e) {
+  if (e.operands_checked_at == state().memory.frees()) {
+    return;
+  }
+  if (std::ranges::all_of(e.slots, [](const slot& s) { return has_its_memory(*s.next.op); })) {
+    e.operands_checked_at = state().memory.frees();
+  } else {
+    violate("an exec is launched or changed while a memcpy or memset node names freed memory");
+  }
 }
 
 }  // namespace sim::detail
@@ -269,6 +288,7 @@ cudaError_t cudaGraphExecGetFlags(cudaGraphExec_t handle, unsigned long long* fl
 cudaError_t cudaGraphExecDestroy(cudaGraphExec_t handle) {
   return unstoppable_api(__func__, [&] {
     find_handle(state().execs, handle, "an exec is destroyed twice");
+    require_safe_in_capture();
     state().execs.erase(handle);
   });
 }

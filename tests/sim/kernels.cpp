@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cstring>
-#include <numeric>
 
+#include "grid.hpp"
 #include "runtime.hpp"
 
 using namespace sim::detail;
@@ -11,18 +11,12 @@ using namespace sim::detail;
 namespace {
 
 constexpr std::size_t max_argument_bytes = 32764;
+constexpr unsigned max_cluster_blocks = 8;
 
 // Kernels belong to the program, so they outlive `sim::reset`.
 std::unordered_map<const void*, kernel_info>& known_kernels() {
   static auto* const kernels = new std::unordered_map<const void*, kernel_info>;
   return *kernels;
-}
-
-const kernel_info& find_kernel(const void* address) {
-  const auto found = known_kernels().find(address);
-  require(found != known_kernels().end(), "the kernel's address is not from HEDDLE_KERNEL_ADDRESS",
-          cudaErrorInvalidDeviceFunction);
-  return found->second;
 }
 
 int shared_limit(const void* address) {
@@ -32,6 +26,13 @@ int shared_limit(const void* address) {
 
 bool within_limit(unsigned extent, int limit) {
   return extent >= 1 && std::cmp_less_equal(extent, limit);
+}
+
+// Registers go to whole warps, in units of 8 for each thread.
+int threads_that_fit(const void* address) {
+  const int registers = (state().kernel_traits[address].resources.registers + 7) / 8 * 8;
+  const int warps = multiprocessor_registers / (32 * std::max(registers, 1));
+  return std::min(max_block_threads, 32 * warps);
 }
 
 void check_configuration(const cudaKernelNodeParams& params) {
@@ -44,6 +45,8 @@ void check_configuration(const cudaKernelNodeParams& params) {
               within_limit(block.z, max_block_z) &&
               within_limit(block.x * block.y * block.z, max_block_threads),
           "the block is empty or too large", cudaErrorInvalidConfiguration);
+  require(within_limit(block.x * block.y * block.z, threads_that_fit(params.func)),
+          "the block needs too many registers", cudaErrorLaunchOutOfResources);
   require(std::cmp_less_equal(params.sharedMemBytes, shared_limit(params.func)),
           "more shared memory than the kernel has opted in to");
 }
@@ -69,25 +72,28 @@ void copy_arguments(kernel_call& call, void* const* values) {
   }
 }
 
-uint3 unflatten(std::uint64_t index, dim3 extent) {
-  return {static_cast<unsigned>(index % extent.x),
-          static_cast<unsigned>(index / extent.x % extent.y),
-          static_cast<unsigned>(index / extent.x / extent.y)};
-}
-
-void run_block(const kernel_call& call) {
-  const dim3 block = call.params.blockDim;
-  const kernel_invoker invoker = call.info->invoker;
-  const erased_kernel function = call.info->function;
-  void* const* arguments = call.arguments.data();
-  for (unsigned z = block.z; z-- > 0;) {
-    for (unsigned y = block.y; y-- > 0;) {
-      for (unsigned x = block.x; x-- > 0;) {
-        sim::threadIdx = {x, y, z};
-        invoker(function, arguments);
-      }
+void launch_on_stream(const cudaLaunchConfig_t& config, const void* func, void** arguments) {
+  stream& s = find_stream(config.stream);
+  require(s.device == this_thread().device, "the stream is not on the current device",
+          cudaErrorInvalidResourceHandle);
+  require(config.dynamicSmemBytes <= opt_in_shared_bytes, "more shared memory than the device has");
+  kernel_attributes attributes{.priority = s.priority};
+  for (const cudaLaunchAttribute& given : std::span{config.attrs, config.numAttrs}) {
+    if (given.id == cudaLaunchAttributePriority || given.id == cudaLaunchAttributeCooperative ||
+        given.id == cudaLaunchAttributeClusterDimension) {
+      set_attribute(attributes, given.id, given.val);
     }
   }
+  const cudaKernelNodeParams params{const_cast<void*>(func),
+                                    config.gridDim,
+                                    config.blockDim,
+                                    static_cast<unsigned>(config.dynamicSmemBytes),
+                                    arguments,
+                                    nullptr};
+  const operation_ptr op = with_attributes(kernel_operation(&params), attributes);
+  const char* problem = cluster_problem(*op);
+  require(problem == nullptr, problem, cudaErrorInvalidClusterSize);
+  submit(s, op);
 }
 
 }  // namespace
@@ -118,34 +124,82 @@ std::shared_ptr<const kernel_call> bind_kernel(const cudaKernelNodeParams& param
   require(params.extra == nullptr, "packed arguments are not simulated", cudaErrorNotSupported);
   copy_arguments(*call, params.kernelParams);
   call->device = this_thread().device;
+  call->required_cluster = state().kernel_traits[params.func].cluster;
   call->params = params;
   call->params.kernelParams = call->arguments.data();
   return call;
 }
 
-void run_kernel(const kernel_call& call, launch* within) {
+const kernel_info& find_kernel(const void* address) {
+  const auto found = known_kernels().find(address);
+  require(found != known_kernels().end(), "the kernel's address is not from HEDDLE_KERNEL_ADDRESS",
+          cudaErrorInvalidDeviceFunction);
+  return found->second;
+}
+
+std::size_t parameter_offset(const kernel_info& info, std::size_t index) {
+  const std::size_t end =
+      index == 0 ? 0 : parameter_offset(info, index - 1) + info.layouts[index - 1].size;
+  const std::size_t alignment = info.layouts[index].alignment;
+  return (end + alignment - 1) / alignment * alignment;
+}
+
+dim3 cluster_of(const operation& op) {
+  if (op.attributes.cluster.x != 0) {
+    return op.attributes.cluster;
+  }
+  return op.kernel->required_cluster.x != 0 ? op.kernel->required_cluster : dim3{};
+}
+
+const char* cluster_problem(const operation& op) {
+  const dim3 cluster = cluster_of(op);
+  const dim3 grid = op.kernel->params.gridDim;
+  if (op.kernel->required_cluster.x != 0 && !same_shape(cluster, op.kernel->required_cluster)) {
+    return "the cluster shape contradicts the kernel's __cluster_dims__";
+  }
+  if (grid.x % cluster.x != 0 || grid.y % cluster.y != 0 || grid.z % cluster.z != 0) {
+    return "the cluster shape does not divide the grid";
+  }
+  return cluster.x * cluster.y * cluster.z > max_cluster_blocks ? "a cluster is too large"
+                                                                : nullptr;
+}
+
+void set_attribute(kernel_attributes& attributes, cudaLaunchAttributeID id,
+                   const cudaLaunchAttributeValue& value) {
+  if (id == cudaLaunchAttributePriority) {
+    attributes.priority = value.priority;
+  } else if (id == cudaLaunchAttributeCooperative) {
+    attributes.cooperative = value.cooperative != 0;
+  } else {
+    require(id == cudaLaunchAttributeClusterDimension, "this attribute is not simulated",
+            cudaErrorNotSupported);
+    const dim3 shape{value.clusterDim.x, value.clusterDim.y, value.clusterDim.z};
+    require((shape.x == 0) == (shape.y == 0) && (shape.x == 0) == (shape.z == 0),
+            "a cluster is empty", cudaErrorInvalidClusterSize);
+    attributes.cluster = shape;
+  }
+}
+
+void run_kernel(const operation& op, launch* within) {
+  const kernel_call& call = *op.kernel;
   if (call.info->invoker == nullptr) {
     if (within != nullptr) {
       within->ran_opaque_kernel = true;
     }
     return;
   }
-  // A stride that is coprime to the count visits each block once, without a table.
-  const dim3 grid = call.params.gridDim;
-  const std::uint64_t blocks = std::uint64_t{grid.x} * grid.y * grid.z;
-  const std::uint64_t first = random_below(blocks);
-  std::uint64_t stride = 1 + random_below(blocks);
-  while (std::gcd(stride, blocks) != 1) {
-    --stride;
+  const grid_job job{.invoker = call.info->invoker,
+                     .function = call.info->function,
+                     .arguments = call.arguments.data(),
+                     .grid = call.params.gridDim,
+                     .block = call.params.blockDim,
+                     .cluster = cluster_of(op),
+                     .seed = state().random()};
+  grid_failure failure;
+  run_user_code(running_code::kernel, within, [&] { failure = run_grid(job); });
+  if (failure.reason != nullptr) {
+    violate(failure.reason);
   }
-  run_user_code(running_code::kernel, within, [&] {
-    gridDim = grid;
-    blockDim = call.params.blockDim;
-    for (std::uint64_t i = 0, block = first; i < blocks; ++i, block = (block + stride) % blocks) {
-      blockIdx = unflatten(block, grid);
-      run_block(call);
-    }
-  });
 }
 
 }  // namespace sim::detail
@@ -153,35 +207,27 @@ void run_kernel(const kernel_call& call, launch* within) {
 cudaError_t cudaLaunchKernel(const void* func, dim3 grid, dim3 block, void** arguments,
                              std::size_t shared_bytes, cudaStream_t handle) {
   return api(__func__, [&] {
-    stream& s = find_stream(handle);
-    require(s.device == this_thread().device, "the stream is not on the current device",
-            cudaErrorInvalidResourceHandle);
-    require(shared_bytes <= opt_in_shared_bytes, "more shared memory than the device has");
-    const cudaKernelNodeParams params{const_cast<void*>(func),
-                                      grid,
-                                      block,
-                                      static_cast<unsigned>(shared_bytes),
-                                      arguments,
-                                      nullptr};
-    submit(s, with_priority(kernel_operation(&params), s.priority));
+    launch_on_stream({grid, block, shared_bytes, handle, nullptr, 0}, func, arguments);
   });
 }
 
-// Launch attributes have no effect, and the call counts as cudaLaunchKernel.
+// Attributes that nodes do not have here are ignored, and the call counts as cudaLaunchKernel.
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* func,
                                 void** arguments) {
-  if (config == nullptr) {
-    return api(__func__, [&] { required(config); });
-  }
-  return cudaLaunchKernel(func, config->gridDim, config->blockDim, arguments,
-                          config->dynamicSmemBytes, config->stream);
+  return api("cudaLaunchKernel", [&] { launch_on_stream(required(config), func, arguments); });
 }
 
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* func) {
   return api(__func__, [&] {
     const kernel_info& info = find_kernel(func);
     required(attributes) = {};
-    attributes->maxThreadsPerBlock = max_block_threads;
+    const compiled_traits& traits = state().kernel_traits[func];
+    attributes->numRegs = traits.resources.registers;
+    attributes->localSizeBytes = traits.resources.local_bytes;
+    attributes->requiredClusterWidth = static_cast<int>(traits.cluster.x);
+    attributes->requiredClusterHeight = static_cast<int>(traits.cluster.y);
+    attributes->requiredClusterDepth = static_cast<int>(traits.cluster.z);
+    attributes->maxThreadsPerBlock = threads_that_fit(func);
     attributes->maxDynamicSharedSizeBytes = shared_limit(func);
     attributes->ptxVersion = info.architecture;
     attributes->binaryVersion = info.architecture;
@@ -206,7 +252,8 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, 
     find_kernel(func);
     require(block_size > 0, "the block is empty");
     const auto by_memory = opt_in_shared_bytes / std::max<std::size_t>(shared_bytes, 1);
-    required(blocks) = std::min(max_block_threads / block_size, static_cast<int>(by_memory));
+    const int whole_warps = (block_size + 31) / 32 * 32;
+    required(blocks) = std::min(threads_that_fit(func) / whole_warps, static_cast<int>(by_memory));
   });
 }
 

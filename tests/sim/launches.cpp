@@ -21,6 +21,7 @@ void check_launch_stream(const exec& e, stream& s) {
 
 void enqueue_launch(std::shared_ptr<launch> l, stream& s) {
   exec& e = *l->target;
+  check_operands(e);
   for (const std::size_t index : e.dirty_slots) {
     l->patches.push_back({index, e.slots[index].next});
     e.slots[index].dirty = false;
@@ -119,6 +120,7 @@ void launch_from_device(cudaGraphExec_t handle, cudaStream_t mode) {
   require_on_device(e->uploaded_version == e->version,
                     "a graph is launched from the device without an upload since its last change");
   require_on_device(e->device == parent->target->device, "a graph is launched from another device");
+  check_operands(*e);
   const auto mode_id = reinterpret_cast<std::uintptr_t>(mode);
   if (mode_id == tail_launch_stream) {
     launch_tail(*parent, e);
@@ -151,7 +153,10 @@ cudaGraphExec_t current_graph_exec() {
 }  // namespace sim::detail
 
 cudaError_t cudaGraphUpload(cudaGraphExec_t handle, cudaStream_t on) {
-  return api(__func__, [&] { enqueue_upload(find_exec(handle), find_stream(on)); });
+  return api(__func__, [&] {
+    require_safe_in_capture();
+    enqueue_upload(find_exec(handle), find_stream(on));
+  });
 }
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t handle, cudaStream_t on) {

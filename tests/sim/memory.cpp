@@ -18,16 +18,30 @@ allocation& disown(void* address, bool pinned) {
   if ((block->type == cudaMemoryTypeHost) != pinned) {
     refuse_undefined(cudaErrorInvalidValue, "cudaFree and cudaFreeHost are mixed up");
   }
-  block->owned = false;
+  state().memory.disown(*block);
   return *block;
 }
 
-// CUDA may synchronise here but does not promise to, so pending work is left pending.
+// Every device can use pinned memory.
 void free_now(void* address, bool pinned) {
   require_safe_in_capture();
-  if (address != nullptr) {
-    state().memory.release(disown(address, pinned));
+  if (address == nullptr) {
+    return;
   }
+  if (const allocation* block = state().memory.find(address)) {
+    wait_for_device(pinned ? all_devices : block->device);
+  }
+  state().memory.release(disown(address, pinned));
+}
+
+stream& find_allocating_stream(cudaStream_t handle) {
+  require(state().settings.memory_pools, "the device has no memory pools", cudaErrorNotSupported);
+  stream& s = find_stream(handle);
+  require_no_implicit_capture(s);
+  if (!s.capturing) {
+    require_safe_in_capture();
+  }
+  return s;
 }
 
 bool is_host_side(const operand& range) {
@@ -83,8 +97,7 @@ cudaError_t cudaFreeHost(void* address) {
 cudaError_t cudaMallocAsync(void** out, std::size_t bytes, cudaStream_t handle) {
   return api(__func__, [&] {
     void*& address = required(out);
-    stream& s = find_stream(handle);
-    require_no_implicit_capture(s);
+    stream& s = find_allocating_stream(handle);
     if (bytes == 0) {
       address = nullptr;
     } else if (s.capturing) {
@@ -101,8 +114,7 @@ cudaError_t cudaMallocAsync(void** out, std::size_t bytes, cudaStream_t handle) 
 
 cudaError_t cudaFreeAsync(void* address, cudaStream_t handle) {
   return unstoppable_api(__func__, [&] {
-    stream& s = find_stream(handle);
-    require_no_implicit_capture(s);
+    stream& s = find_allocating_stream(handle);
     if (address == nullptr) {
       return;
     }
@@ -121,11 +133,14 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const vo
   return api(__func__, [&] {
     void* same = const_cast<void*>(address);
     const allocation* block = state().memory.find(address);
-    const bool known = block != nullptr && (block->owned || block->reserved);
+    const bool known = block != nullptr && block->exists();
+    const bool reachable = known ? block->type != cudaMemoryTypeDevice ||
+                                       reaches_device(this_thread().device, block->device)
+                                 : state().settings.pageable_memory_access;
     required(attributes) = {};
     attributes->type = known ? block->type : cudaMemoryTypeUnregistered;
     attributes->device = known ? block->device : cudaInvalidDeviceId;
-    attributes->devicePointer = known ? same : nullptr;
+    attributes->devicePointer = reachable ? same : nullptr;
     attributes->hostPointer = attributes->type == cudaMemoryTypeDevice ? nullptr : same;
   });
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels.hpp"
 #include "runtime.hpp"
 
 using namespace sim::detail;
@@ -10,6 +11,7 @@ namespace {
 
 constexpr int conditional_driver = 12040;
 constexpr int else_and_switch_driver = 12080;
+constexpr int moved_child_driver = 12090;
 
 /// Where a new node goes. It is checked before the node's parameters are.
 class insertion {
@@ -28,14 +30,35 @@ public:
     return added;
   }
 
-  void add_child(cudaGraph_t child) {
-    auto copy = clone_graph(find_graph(child), nullptr);
-    node& added = add(plain_operation(cudaGraphNodeTypeGraph));
-    copy->parent = &added;
-    added.bodies.push_back(std::move(copy));
+  void add_child(cudaGraph_t child) { adopt(clone_graph(find_unmoved_graph(child), nullptr)); }
+
+  void move_child(cudaGraph_t handle) {
+    require(state().settings.driver_version >= moved_child_driver,
+            "moving a child graph needs CUDA 12.9");
+    graph& child = find_graph(handle);
+    require(child.parent == nullptr, "a graph that a node owns cannot be moved");
+    require(!has_conditional_nodes(child), "a graph with conditional nodes cannot be a child",
+            cudaErrorNotSupported);
+    require(!has_memory_nodes(child) || !backs_an_exec(child, nullptr),
+            "a graph with memory nodes that backs an exec cannot be moved", cudaErrorNotSupported);
+    require(
+        std::ranges::none_of(state().captures, [&](const auto& c) { return c->target == handle; }),
+        "a graph cannot be moved during its capture", cudaErrorIllegalState);
+    for (const graph* g = graph_; g != nullptr;
+         g = g->parent != nullptr ? g->parent->owner : nullptr) {
+      require(g != &child, "a graph cannot be moved into itself");
+    }
+    child.moved = true;
+    adopt(std::move(state().owned_graphs.extract(handle).mapped()));
   }
 
 private:
+  void adopt(std::unique_ptr<graph> child) {
+    node& added = add(plain_operation(cudaGraphNodeTypeGraph));
+    child->parent = &added;
+    added.bodies.push_back(std::move(child));
+  }
+
   cudaGraphNode_t* out_;
   graph* graph_;
   std::vector<node*> dependencies_;
@@ -82,7 +105,7 @@ void add_conditional(insertion& where, cudaConditionalNodeParams& params) {
 
 void replace_operation(cudaGraphNode_t handle, const operation_ptr& op) {
   node& n = find_node(handle, op->type);
-  n.op = with_priority(op, n.op->priority);
+  n.op = with_attributes(op, n.op->attributes);
 }
 
 }  // namespace
@@ -93,12 +116,15 @@ const cudaGraphNodeParams& sim::detail::checked_params(const cudaGraphNodeParams
   require(p.reserved0[0] == 0 && p.reserved0[1] == 0 && p.reserved0[2] == 0 &&
               p.reserved1[last_word] == 0 && p.reserved2 == 0,
           "the unused bytes of the parameters must be zero");
-#if CUDART_VERSION >= 12090
-  require(
-      p.type != cudaGraphNodeTypeGraph || p.graph.ownership == cudaGraphChildGraphOwnershipClone,
-      "moving a child graph is not simulated", cudaErrorNotSupported);
-#endif
   return p;
+}
+
+bool sim::detail::moves_child([[maybe_unused]] const cudaGraphNodeParams& params) {
+#if CUDART_VERSION >= 12090
+  return params.graph.ownership == cudaGraphChildGraphOwnershipMove;
+#else
+  return false;
+#endif
 }
 
 cudaError_t SIM_WITH_EDGE_DATA(cudaGraphAddNode, _v2)(cudaGraphNode_t* out, cudaGraph_t in,
@@ -111,7 +137,11 @@ cudaError_t SIM_WITH_EDGE_DATA(cudaGraphAddNode, _v2)(cudaGraphNode_t* out, cuda
     require_default_edges(edge_data, count);
     switch (checked_params(params).type) {
       case cudaGraphNodeTypeGraph:
-        where.add_child(params->graph.graph);
+        if (moves_child(*params)) {
+          where.move_child(params->graph.graph);
+        } else {
+          where.add_child(params->graph.graph);
+        }
         break;
       case cudaGraphNodeTypeConditional:
         add_conditional(where, params->conditional);
@@ -261,7 +291,10 @@ cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t handle, cudaGraphNodeParams* 
   return api(__func__, [&] {
     if (checked_params(params).type == cudaGraphNodeTypeGraph) {
       node& n = find_node(handle, cudaGraphNodeTypeGraph);
-      n.bodies.front() = clone_graph(find_graph(params->graph.graph), &n);
+      require(!moves_child(*params) && !has_memory_nodes(*n.bodies.front()),
+              "a setter cannot move a child, or replace one with memory nodes",
+              cudaErrorNotSupported);
+      n.bodies.front() = clone_graph(find_unmoved_graph(params->graph.graph), &n);
     } else {
       replace_operation(handle, generic_operation(*params));
     }
@@ -272,8 +305,11 @@ cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t handle, cudaLaunchAt
                                             const cudaLaunchAttributeValue* value) {
   return api(__func__, [&] {
     node& n = find_node(handle, cudaGraphNodeTypeKernel);
-    require(attribute == cudaLaunchAttributePriority, "this attribute is not simulated",
-            cudaErrorNotSupported);
-    n.op = with_priority(n.op, required(value).priority);
+    kernel_attributes attributes = n.op->attributes;
+    set_attribute(attributes, attribute, required(value));
+    const operation_ptr changed = with_attributes(n.op, attributes);
+    const char* problem = cluster_problem(*changed);
+    require(problem == nullptr, problem, cudaErrorInvalidClusterSize);
+    n.op = changed;
   });
 }

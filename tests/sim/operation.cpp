@@ -43,8 +43,7 @@ std::size_t fill_extent(const cudaMemsetParams& shape) {
 }
 
 void run_copy(const copy_params& copy) {
-  if (!still_valid(copy.to, copy.bytes, "a copy") ||
-      !still_valid(copy.from, copy.bytes, "a copy")) {
+  if (!still_valid(copy.to, "a copy") || !still_valid(copy.from, "a copy")) {
     return;
   }
   if (ranges_overlap(copy)) {
@@ -55,7 +54,7 @@ void run_copy(const copy_params& copy) {
 
 void run_fill(const fill_params& fill) {
   const cudaMemsetParams& shape = fill.shape;
-  if (!still_valid(fill.to, fill_extent(shape), "a memset")) {
+  if (!still_valid(fill.to, "a memset")) {
     return;
   }
   const std::size_t row_bytes = shape.width * shape.elementSize;
@@ -87,12 +86,12 @@ operation_ptr kernel_operation(const cudaKernelNodeParams* params) {
   return op;
 }
 
-operation_ptr with_priority(const operation_ptr& op, int priority) {
-  if (op->priority == priority) {
+operation_ptr with_attributes(const operation_ptr& op, const kernel_attributes& attributes) {
+  if (op->type != cudaGraphNodeTypeKernel) {
     return op;
   }
   auto changed = std::make_shared<operation>(*op);
-  changed->priority = priority;
+  changed->attributes = attributes;
   return changed;
 }
 
@@ -178,7 +177,7 @@ operation_ptr generic_operation(const cudaGraphNodeParams& params) {
 void execute(const operation& op, launch* within) {
   switch (op.type) {
     case cudaGraphNodeTypeKernel:
-      run_kernel(*op.kernel, within);
+      run_kernel(op, within);
       break;
     case cudaGraphNodeTypeMemcpy:
       run_copy(op.copy);

@@ -3,6 +3,7 @@
 #include <cuda_runtime_api.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <vector>
 
@@ -18,6 +19,8 @@ struct operand {
   void* address = nullptr;
   cudaMemoryType type = cudaMemoryTypeUnregistered;
   int device = -1;
+  /// The allocation that held the address when the operation was made; 0 for pageable memory.
+  std::uint64_t allocation_id = 0;
 };
 
 struct copy_params {
@@ -43,12 +46,21 @@ struct condition_params {
   unsigned default_value = 0;
 };
 
+/// What a kernel node has besides its parameters. New parameters leave these alone.
+struct kernel_attributes {
+  int priority = 0;
+  dim3 cluster{0, 0, 0};
+  bool cooperative = false;
+};
+
 /// The parameters of one node or stream operation; `type` says which members count. Operations are
 /// immutable and shared, so that a change never reaches a launch that is already queued.
 struct operation {
   cudaGraphNodeType type = cudaGraphNodeTypeEmpty;
+  /// False for a stream memory operation, which `cudaGraphNodeType` has no value for.
+  bool has_runtime_type = true;
   std::shared_ptr<const kernel_call> kernel;
-  int priority = 0;
+  kernel_attributes attributes;
   copy_params copy;
   fill_params fill;
   cudaHostNodeParams host{};
@@ -72,11 +84,13 @@ operation_ptr fill_operation(const cudaMemsetParams* params);
 operation_ptr host_operation(const cudaHostNodeParams* params);
 operation_ptr event_operation(cudaGraphNodeType type, cudaEvent_t handle);
 const cudaGraphNodeParams& checked_params(const cudaGraphNodeParams* params);
+/// Whether the parameters of a child node ask to move the graph instead of cloning it.
+bool moves_child(const cudaGraphNodeParams& params);
 /// For the node types that have no graph inside them and own no memory.
 operation_ptr generic_operation(const cudaGraphNodeParams& params);
 
-/// A kernel's priority is an attribute, which new parameters leave alone.
-operation_ptr with_priority(const operation_ptr& op, int priority);
+/// The operation with these attributes, if it is a kernel.
+operation_ptr with_attributes(const operation_ptr& op, const kernel_attributes& attributes);
 
 struct launch;
 

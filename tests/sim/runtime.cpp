@@ -1,5 +1,9 @@
 #include "runtime.hpp"
 
+#include <algorithm>
+
+#include "driver.hpp"
+
 namespace sim::detail {
 namespace {
 
@@ -31,6 +35,35 @@ refusal attempt(action body) {
   } catch (const refusal& refused) {
     return refused;
   }
+}
+
+bool needs_context(std::string_view name) {
+  static constexpr std::array<std::string_view, 8> without{
+      "cudaGetDevice",           "cudaSetDevice",
+      "cudaGetDeviceCount",      "cudaDeviceGetAttribute",
+      "cudaDriverGetVersion",    "cudaRuntimeGetVersion",
+      "cudaDeviceCanAccessPeer", "cudaThreadExchangeStreamCaptureMode"};
+  return std::ranges::find(without, name) == without.end();
+}
+
+cudaError_t run_call(std::string_view name, action body, action on_failure) {
+  if (this_thread().running != running_code::program) {
+    violate(std::string{name} + " was called from a host function or kernel");
+    return cudaErrorNotPermitted;
+  }
+
+  refusal outcome{count_call(name), "the failure was injected"};
+  if (startup_error() != cudaSuccess) {
+    outcome = {startup_error(), "there is no driver or no device"};
+  } else if (outcome.code != cudaSuccess) {
+    attempt(on_failure);
+  } else {
+    outcome = attempt(body);
+  }
+  if (outcome.code != cudaSuccess) {
+    state().last_refusal = std::string{name} + ": " + outcome.reason;
+  }
+  return outcome.code;
 }
 
 }  // namespace
@@ -75,24 +108,19 @@ cudaError_t startup_error() {
 cudaError_t api(const char* name, action body, action on_failure) {
   const locked_scope lock;
   const std::string_view plain_name = without_version_suffix(name);
-  if (this_thread().running != running_code::program) {
-    violate(std::string{plain_name} + " was called from a host function or kernel");
-    return cudaErrorNotPermitted;
+  const cudaError_t code = run_call(
+      plain_name,
+      [&] {
+        if (needs_context(plain_name)) {
+          bind_context(this_thread().device);
+        }
+        body();
+      },
+      on_failure);
+  if (code != cudaSuccess) {
+    this_thread().last_error = code;
   }
-
-  refusal outcome{count_call(plain_name), "the failure was injected"};
-  if (startup_error() != cudaSuccess) {
-    outcome = {startup_error(), "there is no driver or no device"};
-  } else if (outcome.code != cudaSuccess) {
-    attempt(on_failure);
-  } else {
-    outcome = attempt(body);
-  }
-  if (outcome.code != cudaSuccess) {
-    this_thread().last_error = outcome.code;
-    state().last_refusal = std::string{plain_name} + ": " + outcome.reason;
-  }
-  return outcome.code;
+  return code;
 }
 
 cudaError_t api(const char* name, action body) {
@@ -100,6 +128,16 @@ cudaError_t api(const char* name, action body) {
 }
 
 cudaError_t unstoppable_api(const char* name, action body) { return api(name, body, body); }
+
+CUresult driver_api(const char* name, action body) {
+  const locked_scope lock;
+  return static_cast<CUresult>(run_call(name, body, [] {}));
+}
+
+CUresult unstoppable_driver_api(const char* name, action body) {
+  const locked_scope lock;
+  return static_cast<CUresult>(run_call(name, body, body));
+}
 
 void run_user_code(running_code kind, launch* within, action code) {
   thread_state& mine = this_thread();

@@ -2,6 +2,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include <array>
 #include <condition_variable>
 #include <cstddef>
 #include <cstdint>
@@ -9,6 +10,7 @@
 #include <memory>
 #include <mutex>
 #include <random>
+#include <set>
 #include <string>
 #include <string_view>
 #include <thread>
@@ -17,6 +19,7 @@
 #include <vector>
 
 #include "allocations.hpp"
+#include "contexts.hpp"
 #include "execs.hpp"
 #include "graphs.hpp"
 #include "sim.hpp"
@@ -37,6 +40,12 @@ struct user_handle {
   user_references held;
 };
 
+/// What nvcc would have recorded about a kernel.
+struct compiled_traits {
+  dim3 cluster{0, 0, 0};
+  kernel_resources resources;
+};
+
 /// All state of the simulator. `mutex` guards it, and is released while user code runs.
 struct runtime {
   std::mutex mutex;
@@ -55,7 +64,11 @@ struct runtime {
   std::vector<std::string> violations;
   std::string last_refusal;
 
+  std::map<int, primary_context> contexts;
+  /// A device, and another whose memory it may use.
+  std::set<std::pair<int, int>> peers;
   heap memory;
+  std::map<const void*, compiled_traits> kernel_traits;
   std::map<std::pair<const void*, int>, int> shared_limits;
   std::unordered_map<cudaStream_t, std::shared_ptr<stream>> streams;
   /// By thread and device; legacy streams have the default thread id.
@@ -77,7 +90,11 @@ enum class running_code : std::uint8_t { program, host_function, kernel };
 
 struct thread_state {
   std::uint64_t epoch = 0;
+  /// The device of the current context, or 0 if there is none.
   int device = 0;
+  /// The height of the thread's stack of contexts, and what `device` was before each was pushed.
+  std::size_t context_depth = 0;
+  std::array<int, 16> covered_devices{};
   cudaError_t last_error = cudaSuccess;
   cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGlobal;
   running_code running = running_code::program;
@@ -145,7 +162,8 @@ T& required(T* pointer) {
 }
 
 /// Runs the body of a CUDA call under the lock, and counts, logs and fails it as configured. When a
-/// failure is injected, `on_failure` runs in place of `body`.
+/// failure is injected, `on_failure` runs in place of `body`. Most calls first create the
+/// context of the current device.
 cudaError_t api(const char* name, action body, action on_failure);
 cudaError_t api(const char* name, action body);
 /// For calls that take effect even when they are made to fail.

@@ -29,6 +29,9 @@ void reset(std::uint64_t seed, const config& settings) {
   rt.due_destructors.clear();
   rt.memory.clear();
 
+  rt.contexts.clear();
+  rt.peers.clear();
+  rt.kernel_traits.clear();
   rt.shared_limits.clear();
   rt.calls.clear();
   rt.logging = false;
@@ -50,6 +53,27 @@ void set_driver_version(int version) {
 void set_queries_advance(bool on) {
   const locked_scope lock;
   state().settings.queries_advance = on;
+}
+
+void set_cluster_dims(const void* kernel, dim3 blocks) {
+  const locked_scope lock;
+  state().kernel_traits[kernel].cluster = blocks;
+}
+
+void set_kernel_resources(const void* kernel, kernel_resources resources) {
+  const locked_scope lock;
+  state().kernel_traits[kernel].resources = resources;
+}
+
+void capture_memory_operation(cudaStream_t stream) {
+  const locked_scope lock;
+  auto op = std::make_shared<detail::operation>();
+  op->has_runtime_type = false;
+  try {
+    detail::capture_operation(detail::find_stream(stream), op);
+  } catch (const detail::refusal& refused) {
+    detail::violate(refused.reason);
+  }
 }
 
 std::size_t calls() {

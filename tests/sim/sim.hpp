@@ -27,6 +27,13 @@ struct config {
   bool interleave = true;
   /// A WHILE node that makes more passes is stopped and reported as a violation.
   std::size_t max_loop_passes = 1'000'000;
+  /// Kernels may use pageable memory, and cudaDevAttrPageableMemoryAccess says so. A memset of it
+  /// is refused all the same.
+  bool pageable_memory_access = false;
+  /// Without memory pools, cudaMallocAsync and cudaFreeAsync give cudaErrorNotSupported.
+  bool memory_pools = true;
+  /// Whether cudaDeviceEnablePeerAccess can succeed.
+  bool peer_access = true;
 };
 
 /// Drops all handles, memory, pending work, counts and violations. No other thread may be in a
@@ -36,8 +43,27 @@ void reset(std::uint64_t seed = 1, const config& settings = {});
 void set_driver_version(int version);
 void set_queries_advance(bool on);
 
+/// Whether the device's primary context exists.
+[[nodiscard]] bool has_context(int device);
+
+/// Stands for `__cluster_dims__` on the kernel at this address, until `reset`.
+void set_cluster_dims(const void* kernel, dim3 blocks);
+
+/// What one thread of a kernel needs.
+struct kernel_resources {
+  int registers = 0;
+  std::size_t local_bytes = 0;
+};
+/// Sets what cudaFuncGetAttributes and the occupancy calls know of the kernel, until `reset`.
+void set_kernel_resources(const void* kernel, kernel_resources resources);
+
+/// Stands for cuStreamWriteValue32 on a capturing stream. The node acts as an empty one, but
+/// cudaGraphNodeGetType fails on it with cudaErrorUnknown. Without a capture it is a violation.
+void capture_memory_operation(cudaStream_t stream);
+
 /// Calls since `reset` or `clear_calls`. Names have no `_v2` suffix. The four functions that read
-/// the last error or describe a code are never counted, logged or failed.
+/// the last error or describe a code are never counted, logged or failed, nor is the lookup of a
+/// driver entry point.
 [[nodiscard]] std::size_t calls();
 [[nodiscard]] std::size_t calls(std::string_view name);
 void clear_calls();

@@ -64,14 +64,10 @@ const char* change_problem(const exec& e, const slot& s, const operation& after)
   }
 }
 
-// The driver looks up the memory of these nodes, even of disabled ones.
-void check_memory(const operation& op) {
-  if (op.type == cudaGraphNodeTypeMemcpy) {
-    still_valid(op.copy.to, op.copy.bytes, "an updating graph's copy");
-    still_valid(op.copy.from, op.copy.bytes, "an updating graph's copy");
-  } else if (op.type == cudaGraphNodeTypeMemset) {
-    still_valid(op.fill.to, 1, "an updating graph's memset");
-  }
+exec& find_exec_to_change(cudaGraphExec_t handle) {
+  exec& e = *find_exec(handle);
+  check_operands(e);
+  return e;
 }
 
 // With a launch queued, the change travels with the next launch or upload instead.
@@ -142,12 +138,18 @@ private:
     if (s.type != n.op->type) {
       reject(cudaGraphExecUpdateErrorNodeTypeChanged, n.handle, "a node's type differs");
     }
-    check_memory(*n.op);
+    if (!has_its_memory(*n.op)) {
+      violate("a memcpy or memset node of an updating graph names freed memory");
+    }
+    if (s.parent != 0 && n.op->memory != nullptr) {
+      reject(cudaGraphExecUpdateErrorNotSupported, n.handle,
+             "a child graph with memory nodes cannot be updated");
+    }
     if (const char* problem = change_problem(*exec_, s, *n.op)) {
       reject(cudaGraphExecUpdateErrorParametersChanged, n.handle, problem);
     }
     if ((exec_->flags & cudaGraphInstantiateFlagUseNodePriority) != 0 &&
-        s.next.op->priority != n.op->priority) {
+        s.next.op->attributes.priority != n.op->attributes.priority) {
       reject(cudaGraphExecUpdateErrorAttributesChanged, n.handle, "a node's priority differs");
     }
     match_bodies(first + n.index, n.op, bodies_of(n), n.handle);
@@ -178,21 +180,21 @@ std::size_t find_switchable_slot(const exec& e, cudaGraphNode_t handle) {
 }
 
 void patch_node(cudaGraphExec_t in, cudaGraphNode_t handle, const operation_ptr& op) {
-  exec& e = *find_exec(in);
+  exec& e = find_exec_to_change(in);
   const std::size_t index = find_slot(e, handle);
   const slot& s = e.slots[index];
   require(s.type == op->type, "the node has another type");
   const char* problem = change_problem(e, s, *op);
   require(problem == nullptr, problem);
-  commit_setting(e, index, {with_priority(op, s.next.op->priority), s.next.enabled});
+  commit_setting(e, index, {with_attributes(op, s.next.op->attributes), s.next.enabled});
 }
 
 void patch_child(cudaGraphExec_t in, cudaGraphNode_t handle, cudaGraph_t child) {
-  exec& e = *find_exec(in);
+  exec& e = find_exec_to_change(in);
   const std::size_t index = find_slot(e, handle);
   require(e.slots[index].type == cudaGraphNodeTypeGraph, "the node has another type");
   cudaGraphExecUpdateResultInfo ignored{};
-  graph_update{e, ignored, cudaErrorInvalidValue}.apply(index, find_graph(child));
+  graph_update{e, ignored, cudaErrorInvalidValue}.apply(index, find_unmoved_graph(child));
 }
 
 }  // namespace
@@ -244,6 +246,7 @@ cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t in, cudaGraphNode_t handl
                                        cudaGraphNodeParams* params) {
   return api(__func__, [&] {
     if (checked_params(params).type == cudaGraphNodeTypeGraph) {
+      require(!moves_child(*params), "a setter cannot move a child", cudaErrorNotSupported);
       patch_child(in, handle, params->graph.graph);
       return;
     }
@@ -258,7 +261,7 @@ cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t in, cudaGraphNode_t handl
 
 cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t in, cudaGraphNode_t handle, unsigned enabled) {
   return api(__func__, [&] {
-    exec& e = *find_exec(in);
+    exec& e = find_exec_to_change(in);
     const std::size_t index = find_switchable_slot(e, handle);
     commit_setting(e, index, {e.slots[index].next.op, enabled != 0});
   });
@@ -283,7 +286,8 @@ cudaError_t cudaGraphExecUpdate(cudaGraphExec_t in, cudaGraph_t from,
       __func__,
       [&] {
         exec& e = start();
-        const graph& source = find_graph(from);
+        check_operands(e);
+        const graph& source = find_unmoved_graph(from);
         graph_update update{e, *info, cudaErrorGraphExecUpdateFailure};
         e.spoiled = true;
         if (!e.memory_slots.empty() && backs_an_exec(source, &e)) {

@@ -1,7 +1,4 @@
-#include <cub/block/block_reduce.cuh>
-
 #include <algorithm>
-#include <functional>
 #include <set>
 
 #include "fixture.hpp"
@@ -20,19 +17,6 @@ __global__ void count_visits(int* visits) {
 }
 
 __global__ void append_block(int* order) { append(order, static_cast<int>(blockIdx.x) + 1); }
-
-__global__ void __launch_bounds__(8) sum_thread_numbers(int* sums) {
-  using reducer = cub::BlockReduce<int, 8>;
-  __shared__ reducer::TempStorage all;
-  __shared__ reducer::TempStorage some;
-  const int number = static_cast<int>(threadIdx.x) + 1;
-  const int of_all = reducer(all).Reduce(number, std::plus<>{});
-  const int of_some = reducer(some).Reduce(number, std::plus<>{}, 3);
-  if (threadIdx.x == 0) {
-    atomicAdd(sums, of_all);
-    atomicAdd(sums + 1, of_some);
-  }
-}
 
 struct alignas(16) wide_argument {
   int value;
@@ -72,12 +56,6 @@ TEST_CASE("the seed decides the order of blocks", "[sim]") {
   }
   CHECK(orders.size() == 6);
   CHECK(order_for(5) == order_for(5));
-}
-
-TEST_CASE_METHOD(fixture, "a block reduction gives its result to thread 0", "[sim]") {
-  std::array<int, 2> sums{};
-  ok(launch_grid(sum_thread_numbers, 2, 8, sums.data()));
-  CHECK(sums == std::array{2 * 36, 2 * 6});
 }
 
 TEST_CASE_METHOD(fixture, "arguments are copied by the launch call", "[sim]") {

@@ -64,9 +64,13 @@ TEST_CASE_METHOD(fixture, "misuse of memory is refused or reported", "[sim]") {
     CHECK(cudaFreeHost(device) == cudaErrorInvalidValue);
     CHECK(violated("mixed up"));
   }
-  SECTION("freed under pending work") {
-    ok(cudaMemsetAsync(device, 0, 8, stream));
-    ok(cudaFree(device));
+  SECTION("freed in another stream under pending work") {
+    sim::reset(1, {.interleave = false});
+    device = device_ints(2);
+    stream = new_stream();
+    ok(cudaMemsetAsync(device, 0, 8, new_stream()));
+    ok(cudaFreeAsync(device, stream));
+    ok(cudaStreamSynchronize(stream));
     sim::drain();
     CHECK(violated("freed memory"));
   }
@@ -79,16 +83,25 @@ TEST_CASE_METHOD(fixture, "misuse of memory is refused or reported", "[sim]") {
   }
 }
 
-TEST_CASE_METHOD(fixture, "only an enabled node is reported for freed memory", "[sim]") {
+TEST_CASE_METHOD(fixture, "an exec may only be destroyed once a node's memory is gone", "[sim]") {
   int* device = device_ints(1);
   ok(cudaGraphAddMemcpyNode1D(&node, graph, nullptr, 0, &value, device, 4, cudaMemcpyDefault));
   cudaGraphExec_t exec = instantiate(graph);
-  ok(cudaFree(device));
   ok(cudaGraphNodeSetEnabled(exec, node, 0));
-  run(exec);
+  ok(cudaFree(device));
+  REQUIRE(device_ints(1) == device);
+  ok(cudaGraphExecDestroy(instantiate(graph)));
   CHECK(sim::violations().empty());
-  ok(cudaGraphNodeSetEnabled(exec, node, 1));
-  run(exec);
+  SECTION("launch") { run(exec); }
+  SECTION("enable") { ok(cudaGraphNodeSetEnabled(exec, node, 1)); }
+  SECTION("setter") {
+    ok(cudaGraphExecMemcpyNodeSetParams1D(exec, node, &value, device, 4, cudaMemcpyDefault));
+  }
+  SECTION("whole update") {
+    ok(cudaGraphMemcpyNodeSetParams1D(node, &value, device, 4, cudaMemcpyDefault));
+    cudaGraphExecUpdateResultInfo info{};
+    ok(cudaGraphExecUpdate(exec, graph, &info));
+  }
   CHECK(violated("freed memory"));
 }
 

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstdint>
+
+#include "device_code.hpp"
+
+namespace sim::detail {
+
+/// One run of a kernel that the host compiler built.
+struct grid_job {
+  kernel_invoker invoker = nullptr;
+  erased_kernel function = nullptr;
+  void* const* arguments = nullptr;
+  dim3 grid;
+  dim3 block;
+  dim3 cluster;
+  /// Decides the order of blocks, and of the threads in each.
+  std::uint64_t seed = 0;
+};
+
+/// Why a grid stopped early. `reason` is null if it did not.
+struct grid_failure {
+  const char* reason = nullptr;
+};
+
+/// Runs the blocks one after another on this thread. A thread of a block runs until it ends or
+/// must wait for others. Call it without the simulator's lock.
+grid_failure run_grid(const grid_job& job);
+
+}  // namespace sim::detail
