@@ -17,6 +17,11 @@ if(HEDDLE_HAS_TOOLKIT AND sim_sources)
 
   add_library(heddle-sim-prelude INTERFACE)
   target_compile_options(heddle-sim-prelude INTERFACE "-include${HEDDLE_TESTS_DIR}/sim/prelude.hpp")
+  # The simulator has the handlers of this check. A sanitizer's runtime would replace them.
+  if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
+    target_compile_options(heddle-sim-prelude INTERFACE -fsanitize=alignment)
+    target_compile_definitions(heddle-sim-prelude INTERFACE SIM_CHECKS_ALIGNMENT)
+  endif()
 
   add_library(heddle-sim-client INTERFACE)
   if(HEDDLE_SEPARATE)

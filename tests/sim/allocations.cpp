@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <new>
 
 #include "runtime.hpp"
 #include "sanitizers.hpp"
@@ -10,7 +9,6 @@
 namespace sim::detail {
 namespace {
 
-constexpr std::align_val_t block_alignment{256};
 constexpr std::size_t max_quarantined_blocks = 256;
 constexpr std::size_t max_quarantined_bytes = std::size_t{16} << 20U;
 constexpr int fresh_pattern = 0xCD;
@@ -18,14 +16,9 @@ constexpr int freed_pattern = 0xDD;
 
 std::uintptr_t key_of(const void* address) { return reinterpret_cast<std::uintptr_t>(address); }
 
-// Only the start of a huge block is written, so that its pages stay uncommitted.
-void scribble(const allocation& block, int pattern) {
-  std::memset(block.address, pattern, std::min(block.bytes, max_quarantined_bytes));
-}
-
-void give_back(const allocation& block) {
-  unpoison(block.address, block.bytes);
-  ::operator delete(block.address, block_alignment);
+// Only the start of a huge block is overwritten and poisoned, so that its pages stay uncommitted.
+std::size_t marked_bytes(const allocation& block) {
+  return std::min(block.bytes, max_quarantined_bytes);
 }
 
 bool holds_range(const allocation& block, const void* address, std::size_t bytes) {
@@ -47,26 +40,68 @@ bool still_exists(const operand& range) {
 
 }  // namespace
 
-allocation& heap::allocate(std::size_t bytes, cudaMemoryType type) {
+allocation& heap::allocate(std::size_t bytes, cudaMemoryType type, int device) {
   const std::size_t limit = state().settings.memory_bytes;
   require(bytes <= limit && live_bytes_ <= limit - bytes, "the simulated memory is full",
           cudaErrorMemoryAllocation);
-  void* address = take_freed(bytes, type);
+  std::byte* address = take_freed(bytes, type, device);
   if (address == nullptr) {
-    address = ::operator new(bytes, block_alignment, std::nothrow);
+    address = arena_for(type, device).take(bytes);
   }
-  require(address != nullptr, "the host's memory is full", cudaErrorMemoryAllocation);
+  require(address != nullptr, "no range of addresses is large enough", cudaErrorMemoryAllocation);
   allocation& block = blocks_[key_of(address)];
-  block = {static_cast<std::byte*>(address), bytes, type, this_thread().device, false};
+  block = {address, bytes, type, device, false};
   block.id = ++state().last_handle;
   revive(block);
   return block;
 }
 
-void* heap::take_freed(std::size_t bytes, cudaMemoryType type) {
+arena& heap::arena_for(cudaMemoryType type, int device) {
+  if (type == cudaMemoryTypeDevice) {
+    return device_arenas_[device];
+  }
+  if (!host_arena_) {
+    host_arena_.emplace().open();
+  }
+  return *host_arena_;
+}
+
+void heap::allow_access(device_set devices) {
+  thread_local device_set needed;
+  if (devices == needed) {
+    return;
+  }
+  for (std::size_t i = 0; i < devices.size(); ++i) {
+    if (devices[i] != needed[i]) {
+      arena& memory = device_arenas_[static_cast<int>(i)];
+      devices[i] ? memory.open() : memory.close();
+    }
+  }
+  needed = devices;
+}
+
+bool heap::in_an_arena(std::uintptr_t address) const {
+  return (host_arena_ && host_arena_->contains(address)) ||
+         std::ranges::any_of(device_arenas_,
+                             [&](const auto& entry) { return entry.second.contains(address); });
+}
+
+void heap::scribble(const allocation& block, int pattern) {
+  if (block.type == cudaMemoryTypeDevice) {
+    allow_access(only(block.device));
+  }
+  std::memset(block.address, pattern, marked_bytes(block));
+}
+
+void heap::give_back(const allocation& block) {
+  unpoison(block.address, marked_bytes(block));
+  arena_for(block.type, block.device).give_back(block.address, block.bytes);
+}
+
+std::byte* heap::take_freed(std::size_t bytes, cudaMemoryType type, int device) {
   for (auto key = quarantined_.end(); key != quarantined_.begin();) {
     const allocation& block = blocks_.at(*--key);
-    if (block.bytes == bytes && block.type == type) {
+    if (block.bytes == bytes && block.type == type && block.device == device) {
       quarantined_.erase(key);
       quarantined_bytes_ -= bytes;
       return block.address;
@@ -85,7 +120,7 @@ void heap::revive(allocation& block) {
     ++live_count_;
     live_bytes_ += block.bytes;
   }
-  unpoison(block.address, block.bytes);
+  unpoison(block.address, marked_bytes(block));
   scribble(block, fresh_pattern);
 }
 
@@ -96,7 +131,7 @@ void heap::release(allocation& block) {
   --live_count_;
   live_bytes_ -= block.bytes;
   scribble(block, freed_pattern);
-  poison(block.address, block.bytes);
+  poison(block.address, marked_bytes(block));
   if (!block.reserved) {
     quarantine(block);
   }
@@ -127,7 +162,15 @@ void heap::clear() {
   for (const auto& [key, block] : blocks_) {
     give_back(block);
   }
-  *this = {};
+  for (auto& [device, memory] : device_arenas_) {
+    memory.clear();
+  }
+  if (host_arena_) {
+    host_arena_->clear();
+  }
+  blocks_.clear();
+  quarantined_.clear();
+  quarantined_bytes_ = live_count_ = live_bytes_ = 0;
 }
 
 allocation* heap::find(const void* address) {
@@ -177,7 +220,7 @@ bool still_valid(const operand& range, const char* user) {
 
 operation_ptr alloc_node_operation(std::size_t bytes) {
   require(bytes != 0, "an alloc node has no size");
-  allocation& block = state().memory.allocate(bytes, cudaMemoryTypeDevice);
+  allocation& block = state().memory.allocate(bytes, cudaMemoryTypeDevice, this_thread().device);
   auto op = std::make_shared<operation>();
   op->type = cudaGraphNodeTypeMemAlloc;
   op->memory = block.address;

@@ -2,14 +2,21 @@
 
 #include <cuda_runtime_api.h>
 
+#include <bitset>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <optional>
 
+#include "arena.hpp"
 #include "operation.hpp"
 
 namespace sim::detail {
+
+using device_set = std::bitset<64>;
+
+inline device_set only(int device) { return device_set{}.set(static_cast<std::size_t>(device)); }
 
 struct allocation {
   std::byte* address = nullptr;
@@ -33,13 +40,19 @@ struct allocation {
 /// that a stale pointer is recognised. A request for the size of a freed block gets its address.
 class heap {
 public:
-  allocation& allocate(std::size_t bytes, cudaMemoryType type);
+  allocation& allocate(std::size_t bytes, cudaMemoryType type, int device);
   void revive(allocation& block);
   /// Notes a call that frees the block, whether now or in stream order.
   void disown(allocation& block);
   void release(allocation& block);
   void unreserve(allocation& block);
   void clear();
+
+  /// Replaces the devices whose memory this thread needs. A device's memory is accessible, to all
+  /// threads, for as long as one of them needs it. Pinned and managed memory always is.
+  void allow_access(device_set devices);
+  /// Whether the address is set aside for CUDA's memory, allocated or not.
+  [[nodiscard]] bool in_an_arena(std::uintptr_t address) const;
 
   /// The block, live or not, that holds `address`; null for pageable memory.
   allocation* find(const void* address);
@@ -50,9 +63,15 @@ public:
   [[nodiscard]] std::uint64_t frees() const { return frees_; }
 
 private:
-  void* take_freed(std::size_t bytes, cudaMemoryType type);
+  arena& arena_for(cudaMemoryType type, int device);
+  std::byte* take_freed(std::size_t bytes, cudaMemoryType type, int device);
+  void scribble(const allocation& block, int pattern);
+  void give_back(const allocation& block);
   void quarantine(const allocation& block);
 
+  std::map<int, arena> device_arenas_;
+  /// For pinned and managed memory.
+  std::optional<arena> host_arena_;
   std::map<std::uintptr_t, allocation> blocks_;
   std::deque<std::uintptr_t> quarantined_;
   std::size_t quarantined_bytes_ = 0;

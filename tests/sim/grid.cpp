@@ -333,6 +333,10 @@ grid_failure run_grid(const grid_job& job) {
   return grid_run{job}.run();
 }
 
+bool in_kernel() { return running_worker != nullptr; }
+
+void stop_kernel(grid_failure failure) { running_worker->run->stop(failure); }
+
 void sync_block(int line) {
   if (worker* self = running_worker) {
     self->run->wait_at_barrier(*self, line);

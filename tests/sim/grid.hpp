@@ -23,10 +23,17 @@ struct grid_job {
 /// Why a grid stopped early. `reason` is null if it did not.
 struct grid_failure {
   const char* reason = nullptr;
+  /// The error that CUDA would report, if any.
+  cudaError_t code = cudaSuccess;
 };
 
 /// Runs the blocks one after another on this thread. A thread of a block runs until it ends or
 /// must wait for others. Call it without the simulator's lock.
 grid_failure run_grid(const grid_job& job);
+
+/// Whether this thread is running a kernel.
+bool in_kernel();
+/// Ends the kernel that this thread runs, without unwinding, and has `run_grid` return `failure`.
+[[noreturn]] void stop_kernel(grid_failure failure);
 
 }  // namespace sim::detail

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "faults.hpp"
 #include "grid.hpp"
 #include "runtime.hpp"
 
@@ -51,25 +52,14 @@ void check_configuration(const cudaKernelNodeParams& params) {
           "more shared memory than the kernel has opted in to");
 }
 
-void copy_arguments(kernel_call& call, void* const* values) {
-  std::size_t packed = 0;
-  std::size_t space = 0;
-  for (const argument_layout& layout : call.info->layouts) {
-    packed = (packed + layout.alignment - 1) / layout.alignment * layout.alignment + layout.size;
-    space += layout.size + layout.alignment;
+device_set reachable_devices(int device) {
+  device_set reachable = only(device);
+  for (const auto& [user, owner] : state().peers) {
+    if (user == device) {
+      reachable |= only(owner);
+    }
   }
-  require(packed <= max_argument_bytes, "the kernel's arguments are too large");
-
-  call.bytes.resize(space);
-  void* cursor = call.bytes.data();
-  for (const argument_layout& layout : call.info->layouts) {
-    const void* value = (&required(values))[call.arguments.size()];
-    require(value != nullptr, "a kernel argument is missing");
-    std::align(layout.alignment, layout.size, cursor, space);
-    call.arguments.push_back(std::memcpy(cursor, value, layout.size));
-    cursor = static_cast<std::byte*>(cursor) + layout.size;
-    space -= layout.size;
-  }
+  return reachable;
 }
 
 void launch_on_stream(const cudaLaunchConfig_t& config, const void* func, void** arguments) {
@@ -115,6 +105,30 @@ void register_opaque_kernel(const void* address, int architecture) {
   known_kernels()[address].architecture = architecture;
 }
 
+std::vector<void*> copy_arguments(const kernel_info& info, void* const* values,
+                                  std::vector<std::byte>& bytes) {
+  std::size_t packed = 0;
+  std::size_t space = 0;
+  for (const argument_layout& layout : info.layouts) {
+    packed = (packed + layout.alignment - 1) / layout.alignment * layout.alignment + layout.size;
+    space += layout.size + layout.alignment;
+  }
+  require(packed <= max_argument_bytes, "the kernel's arguments are too large");
+
+  bytes.resize(space);
+  void* cursor = bytes.data();
+  std::vector<void*> copies;
+  for (const argument_layout& layout : info.layouts) {
+    const void* value = (&required(values))[copies.size()];
+    require(value != nullptr, "a kernel argument is missing");
+    std::align(layout.alignment, layout.size, cursor, space);
+    copies.push_back(std::memcpy(cursor, value, layout.size));
+    cursor = static_cast<std::byte*>(cursor) + layout.size;
+    space -= layout.size;
+  }
+  return copies;
+}
+
 std::shared_ptr<const kernel_call> bind_kernel(const cudaKernelNodeParams& params) {
   auto call = std::make_shared<kernel_call>();
   call->info = &find_kernel(params.func);
@@ -122,7 +136,7 @@ std::shared_ptr<const kernel_call> bind_kernel(const cudaKernelNodeParams& param
   require(params.kernelParams == nullptr || params.extra == nullptr,
           "both kernelParams and extra are given");
   require(params.extra == nullptr, "packed arguments are not simulated", cudaErrorNotSupported);
-  copy_arguments(*call, params.kernelParams);
+  call->arguments = copy_arguments(*call->info, params.kernelParams, call->bytes);
   call->device = this_thread().device;
   call->required_cluster = state().kernel_traits[params.func].cluster;
   call->params = params;
@@ -188,17 +202,23 @@ void run_kernel(const operation& op, launch* within) {
     }
     return;
   }
+  const device_arguments arguments{call};
   const grid_job job{.invoker = call.info->invoker,
                      .function = call.info->function,
-                     .arguments = call.arguments.data(),
+                     .arguments = arguments.get(),
                      .grid = call.params.gridDim,
                      .block = call.params.blockDim,
                      .cluster = cluster_of(op),
                      .seed = state().random()};
+  const fault_scope faults;
+  state().memory.allow_access(reachable_devices(call.device));
   grid_failure failure;
   run_user_code(running_code::kernel, within, [&] { failure = run_grid(job); });
   if (failure.reason != nullptr) {
     violate(failure.reason);
+  }
+  if (state().kernel_fault == cudaSuccess) {
+    state().kernel_fault = failure.code;
   }
 }
 

@@ -47,6 +47,9 @@ void run_kernel(const operation& op, launch* within);
 
 /// Refuses an address that is not a kernel's.
 const kernel_info& find_kernel(const void* address);
+/// Copies the arguments into `bytes`, and gives the address of each copy.
+std::vector<void*> copy_arguments(const kernel_info& info, void* const* values,
+                                  std::vector<std::byte>& bytes);
 /// Where a parameter starts when all of them are packed with their alignments.
 std::size_t parameter_offset(const kernel_info& info, std::size_t index);
 

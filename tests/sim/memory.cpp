@@ -7,7 +7,8 @@ namespace {
 void allocate_now(void** out, std::size_t bytes, cudaMemoryType type) {
   void*& address = required(out);
   require_safe_in_capture();
-  address = bytes == 0 ? nullptr : state().memory.allocate(bytes, type).address;
+  address =
+      bytes == 0 ? nullptr : state().memory.allocate(bytes, type, this_thread().device).address;
 }
 
 allocation& disown(void* address, bool pinned) {
@@ -105,9 +106,7 @@ cudaError_t cudaMallocAsync(void** out, std::size_t bytes, cudaStream_t handle) 
       submit(s, op);
       address = op->memory;
     } else {
-      allocation& block = state().memory.allocate(bytes, cudaMemoryTypeDevice);
-      block.device = s.device;
-      address = block.address;
+      address = state().memory.allocate(bytes, cudaMemoryTypeDevice, s.device).address;
     }
   });
 }

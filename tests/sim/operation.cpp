@@ -42,6 +42,10 @@ std::size_t fill_extent(const cudaMemsetParams& shape) {
   return (shape.height - 1) * shape.pitch + shape.width * shape.elementSize;
 }
 
+device_set owner_of(const operand& range) {
+  return range.type == cudaMemoryTypeDevice ? only(range.device) : device_set{};
+}
+
 void run_copy(const copy_params& copy) {
   if (!still_valid(copy.to, "a copy") || !still_valid(copy.from, "a copy")) {
     return;
@@ -49,6 +53,7 @@ void run_copy(const copy_params& copy) {
   if (ranges_overlap(copy)) {
     violate("the ranges of a copy overlap");
   }
+  state().memory.allow_access(owner_of(copy.to) | owner_of(copy.from));
   std::memmove(copy.to.address, copy.from.address, copy.bytes);
 }
 
@@ -57,6 +62,7 @@ void run_fill(const fill_params& fill) {
   if (!still_valid(fill.to, "a memset")) {
     return;
   }
+  state().memory.allow_access(owner_of(fill.to));
   const std::size_t row_bytes = shape.width * shape.elementSize;
   for (std::size_t y = 0; y < shape.height; ++y) {
     std::byte* row = static_cast<std::byte*>(shape.dst) + y * shape.pitch;

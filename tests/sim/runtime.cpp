@@ -85,6 +85,12 @@ thread_state& this_thread() {
   return mine;
 }
 
+locked_scope::~locked_scope() {
+  if (this_thread().running != running_code::kernel) {
+    state().memory.allow_access({});
+  }
+}
+
 void refuse(cudaError_t code, const char* reason) { throw refusal{code, reason}; }
 
 void refuse_undefined(cudaError_t code, const char* reason) {
@@ -111,10 +117,13 @@ cudaError_t api(const char* name, action body, action on_failure) {
   const cudaError_t code = run_call(
       plain_name,
       [&] {
-        if (needs_context(plain_name)) {
-          bind_context(this_thread().device);
+        if (!needs_context(plain_name)) {
+          body();
+          return;
         }
-        body();
+        bind_context(this_thread().device);
+        state().kernel_fault == cudaSuccess ? body() : on_failure();
+        require(state().kernel_fault == cudaSuccess, "a kernel has faulted", state().kernel_fault);
       },
       on_failure);
   if (code != cudaSuccess) {
@@ -142,6 +151,9 @@ CUresult unstoppable_driver_api(const char* name, action body) {
 void run_user_code(running_code kind, launch* within, action code) {
   thread_state& mine = this_thread();
   const thread_state before = mine;
+  if (kind != running_code::kernel) {
+    state().memory.allow_access({});
+  }
   mine.running = kind;
   mine.within = within;
   inside = false;

@@ -63,6 +63,8 @@ struct runtime {
   planned_failure failure;
   std::vector<std::string> violations;
   std::string last_refusal;
+  /// Once a kernel has faulted, every call that needs a context gives its error.
+  cudaError_t kernel_fault = cudaSuccess;
 
   std::map<int, primary_context> contexts;
   /// A device, and another whose memory it may use.
@@ -117,7 +119,15 @@ private:
   bool before_;
 };
 
+/// Holds the lock. At its end, code outside a kernel loses any access to device memory.
 class locked_scope {
+public:
+  locked_scope() = default;
+  locked_scope(const locked_scope&) = delete;
+  locked_scope& operator=(const locked_scope&) = delete;
+  ~locked_scope();
+
+private:
   inside_scope inside_;
   std::lock_guard<std::mutex> lock_{state().mutex};
 };

@@ -109,6 +109,7 @@ milestone_ptr enqueue(stream& s, work item) {
 void wait_for(milestone_ptr point) {
   while (!reached(point)) {
     if (!step_towards(*point)) {
+      state().memory.allow_access({});
       state().progress.wait(state().mutex);
     }
   }

@@ -39,6 +39,7 @@ void reset(std::uint64_t seed, const config& settings) {
   rt.failure = {};
   rt.violations.clear();
   rt.last_refusal.clear();
+  rt.kernel_fault = cudaSuccess;
   rt.settings = settings;
   rt.random.seed(seed);
   rt.microseconds = 0;

@@ -13,7 +13,7 @@
 namespace sim {
 
 struct config {
-  /// With 0 devices, calls fail with cudaErrorNoDevice.
+  /// With 0 devices, calls fail with cudaErrorNoDevice. The most is 64.
   int device_count = 1;
   /// With version 0 there is no driver, and calls fail with cudaErrorInsufficientDriver.
   int driver_version = CUDART_VERSION;

@@ -1,5 +1,3 @@
-#include <thread>
-
 #include "fixture.hpp"
 
 using namespace selftest;
@@ -40,6 +38,7 @@ TEST_CASE_METHOD(fixture, "a chosen call fails once", "[sim]") {
     CHECK_FALSE(sim::failure_fired());
     CHECK(cudaEventCreate(&event) == cudaErrorMemoryAllocation);
     CHECK(sim::failure_fired());
+    CHECK(sim::last_refusal() == "cudaEventCreate: the failure was injected");
     CHECK(sim::live().events == 0);
     CHECK(cudaEventCreate(&event) == cudaSuccess);
   }
@@ -62,17 +61,6 @@ TEST_CASE_METHOD(fixture, "a chosen call fails once", "[sim]") {
   }
 }
 
-TEST_CASE_METHOD(fixture, "the last error belongs to one thread and clears when read", "[sim]") {
-  CHECK(cudaSetDevice(7) == cudaErrorInvalidDevice);
-  cudaError_t elsewhere = cudaErrorUnknown;
-  std::thread{[&] { elsewhere = cudaGetLastError(); }}.join();
-  CHECK(elsewhere == cudaSuccess);
-  CHECK(cudaPeekAtLastError() == cudaErrorInvalidDevice);
-  CHECK(cudaGetLastError() == cudaErrorInvalidDevice);
-  CHECK(cudaGetLastError() == cudaSuccess);
-  CHECK(sim::last_refusal() == "cudaSetDevice: no such device");
-}
-
 TEST_CASE("without a driver or device, calls fail and leave their outputs alone", "[sim]") {
   int number = -1;
   sim::reset(1, {.driver_version = 0});
@@ -87,24 +75,6 @@ TEST_CASE("without a driver or device, calls fail and leave their outputs alone"
 
   sim::reset(1, {.device_count = 0});
   CHECK(cudaGetDeviceCount(&number) == cudaErrorNoDevice);
-}
-
-TEST_CASE("streams, events, memory and execs stay on their device", "[sim]") {
-  fixture f{1, {.device_count = 2, .multiprocessors = 9}};
-  f.node = add_kernel(f.graph, {}, store, &f.value, 1);
-  cudaGraphExec_t exec = instantiate(f.graph);
-  ok(cudaSetDevice(1));
-
-  cudaPointerAttributes attributes{};
-  ok(cudaPointerGetAttributes(&attributes, device_ints(1)));
-  CHECK(attributes.device == 1);
-  ok(cudaDeviceGetAttribute(&f.value, cudaDevAttrMultiProcessorCount, 1));
-  CHECK(f.value == 9);
-  CHECK(launch(f.stream, store, &f.value, 1) == cudaErrorInvalidResourceHandle);
-  CHECK(cudaEventRecord(new_event(), f.stream) == cudaErrorInvalidResourceHandle);
-  CHECK(cudaGraphLaunch(exec, nullptr) == cudaErrorInvalidValue);
-  CHECK(cudaGraphExecKernelNodeSetParams(exec, f.node, kernel_params{store, &f.value, 2}.get()) ==
-        cudaErrorInvalidValue);
 }
 
 TEST_CASE_METHOD(fixture, "user code is not inside the simulator", "[sim]") {

@@ -100,11 +100,6 @@ inline cudaGraphExec_t instantiate(cudaGraph_t from, unsigned long long flags = 
   return made;
 }
 
-inline cudaError_t try_instantiate(cudaGraph_t from, unsigned long long flags = 0) {
-  cudaGraphExec_t made = nullptr;
-  return cudaGraphInstantiate(&made, from, flags);
-}
-
 inline int* device_ints(std::size_t count) {
   int* made = nullptr;
   ok(cudaMalloc(&made, count * sizeof(int)));
@@ -123,9 +118,11 @@ inline std::size_t edge_count(cudaGraph_t of) {
   return count;
 }
 
-/// A fresh simulator with a stream, an empty graph and a value for kernels to write.
+/// A fresh simulator with a stream, an empty graph and a value for kernels to write. Its device
+/// can use pageable memory, so that a test reads results without making calls.
 struct fixture {
-  explicit fixture(std::uint64_t seed = 1, const sim::config& settings = {}) {
+  explicit fixture(std::uint64_t seed = 1, sim::config settings = {}) {
+    settings.pageable_memory_access = true;
     sim::reset(seed, settings);
     stream = new_stream();
     graph = new_graph();

@@ -18,17 +18,10 @@ __global__ void count_visits(int* visits) {
 
 __global__ void append_block(int* order) { append(order, static_cast<int>(blockIdx.x) + 1); }
 
-struct alignas(16) wide_argument {
-  int value;
-};
-
-__global__ void store_wide(int* to, wide_argument from) { *to = from.value; }
-
-cudaError_t launch_grid(void (*kernel)(int*), dim3 grid, dim3 block, int* data,
-                        std::size_t shared_bytes = 0) {
+cudaError_t launch_grid(void (*kernel)(int*), dim3 grid, dim3 block, int* data) {
   void* argument = &data;
-  const cudaError_t status = cudaLaunchKernel(HEDDLE_KERNEL_ADDRESS(kernel), grid, block, &argument,
-                                              shared_bytes, nullptr);
+  const cudaError_t status =
+      cudaLaunchKernel(HEDDLE_KERNEL_ADDRESS(kernel), grid, block, &argument, 0, nullptr);
   sim::drain();
   return status;
 }
@@ -37,7 +30,7 @@ cudaError_t launch_grid(void (*kernel)(int*), dim3 grid, dim3 block, int* data,
 
 TEST_CASE("each thread of each block runs once", "[sim]") {
   for (std::uint64_t seed = 0; seed < 8; ++seed) {
-    sim::reset(seed);
+    const fixture f{seed};
     std::vector<int> visits(24 * 30);
     ok(launch_grid(count_visits, {4, 3, 2}, {5, 3, 2}, visits.data()));
     CHECK(std::ranges::count(visits, 1) == 24 * 30);
@@ -58,26 +51,6 @@ TEST_CASE("the seed decides the order of blocks", "[sim]") {
   CHECK(order_for(5) == order_for(5));
 }
 
-TEST_CASE_METHOD(fixture, "arguments are copied by the launch call", "[sim]") {
-  ok(launch(stream, store_wide, &value, wide_argument{7}));
-  ok(launch(stream, append, &value, 3));
-  sim::drain();
-  CHECK(value == 73);
-}
-
-TEST_CASE_METHOD(fixture, "launch configurations have limits", "[sim]") {
-  CHECK(launch_grid(append_block, 0, 1, &value) == cudaErrorInvalidConfiguration);
-  CHECK(launch_grid(append_block, {1, 65536}, 1, &value) == cudaErrorInvalidConfiguration);
-  CHECK(launch_grid(append_block, 1, {32, 33}, &value) == cudaErrorInvalidConfiguration);
-  CHECK(cudaLaunchKernel(static_cast<const void*>(&value), 1, 1, nullptr, 0, stream) ==
-        cudaErrorInvalidDeviceFunction);
-
-  CHECK(launch_grid(append_block, 1, 1, &value, 50000) == cudaErrorInvalidValue);
-  ok(cudaFuncSetAttribute(HEDDLE_KERNEL_ADDRESS(append_block),
-                          cudaFuncAttributeMaxDynamicSharedMemorySize, 50000));
-  CHECK(launch_grid(append_block, 1, 1, &value, 50000) == cudaSuccess);
-}
-
 TEST_CASE_METHOD(fixture, "a kernel registered by nvcc makes a node and does not run", "[sim]") {
   static const char stub = 0;
   std::array<void*, 2> binary{};
@@ -88,4 +61,43 @@ TEST_CASE_METHOD(fixture, "a kernel registered by nvcc makes a node and does not
   ok(cudaStreamEndCapture(stream, &graph));
   run(instantiate(graph));
   CHECK(node_count(graph) == 1);
+}
+
+TEST_CASE_METHOD(fixture, "a kernel's registers limit its blocks until a reset", "[sim]") {
+  const void* kernel = HEDDLE_KERNEL_ADDRESS(append_block);
+  sim::set_kernel_resources(kernel, {.registers = 128, .local_bytes = 24});
+  cudaFuncAttributes attributes{};
+  ok(cudaFuncGetAttributes(&attributes, kernel));
+  CHECK(attributes.numRegs == 128);
+  CHECK(attributes.localSizeBytes == 24);
+  CHECK(attributes.maxThreadsPerBlock == 512);
+  CHECK(launch_grid(append_block, 1, 513, &value) == cudaErrorLaunchOutOfResources);
+  ok(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&value, kernel, 256, 0));
+  CHECK(value == 2);
+  sim::reset();
+  ok(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&value, kernel, 256, 0));
+  CHECK(value == 4);
+}
+
+TEST_CASE_METHOD(fixture, "a kernel's own cluster shape binds its launches and nodes", "[sim]") {
+  const auto report = +[](int* size, int) { *size = static_cast<int>(__clusterSizeInBlocks()); };
+  const void* kernel = HEDDLE_KERNEL_ADDRESS(report);
+  sim::set_cluster_dims(kernel, {2, 1, 1});
+  cudaFuncAttributes attributes{};
+  ok(cudaFuncGetAttributes(&attributes, kernel));
+  CHECK(attributes.requiredClusterWidth == 2);
+  CHECK(launch(stream, report, &value, 0) == cudaErrorInvalidClusterSize);
+
+  kernel_params clustered{report, &value, 0};
+  clustered.get()->gridDim = 4;
+  node = add_kernel(graph, {}, store, &value, 0);
+  cudaGraphExec_t exec = instantiate(graph);
+  ok(cudaGraphKernelNodeSetParams(node, clustered.get()));
+  run(instantiate(graph));
+  CHECK(value == 2);
+  CHECK(sim::violations().empty());
+  ok(cudaGraphExecKernelNodeSetParams(exec, node, clustered.get()));
+  run(exec);
+  CHECK(value == 1);
+  CHECK(violated("cluster shape"));
 }

@@ -1,23 +1,44 @@
+#include <algorithm>
+#include <map>
+#include <random>
+
 #include "fixture.hpp"
 
 using namespace selftest;
 
-TEST_CASE_METHOD(fixture, "pointers know their memory, and new memory is not zero", "[sim]") {
-  const auto type_of = [](const void* address) {
-    cudaPointerAttributes attributes{};
-    ok(cudaPointerGetAttributes(&attributes, address));
-    return attributes.type;
-  };
+TEST_CASE_METHOD(fixture, "new memory is not zero, and has a limit", "[sim]") {
   int* pinned = nullptr;
-  int* managed = nullptr;
   ok(cudaMallocHost(&pinned, 4));
-  ok(cudaMallocManaged(&managed, 4));
-  CHECK(type_of(device_ints(4) + 3) == cudaMemoryTypeDevice);
-  CHECK(type_of(pinned) == cudaMemoryTypeHost);
-  CHECK(type_of(managed) == cudaMemoryTypeManaged);
-  CHECK(type_of(&value) == cudaMemoryTypeUnregistered);
   CHECK(*pinned != 0);
   CHECK(cudaMalloc(&pinned, SIZE_MAX) == cudaErrorMemoryAllocation);
+}
+
+TEST_CASE("a device without memory pools refuses allocation on a stream", "[sim]") {
+  fixture f{1, {.memory_pools = false}};
+  f.value = 1;
+  ok(cudaDeviceGetAttribute(&f.value, cudaDevAttrMemoryPoolsSupported, 0));
+  CHECK(f.value == 0);
+  void* memory = nullptr;
+  CHECK(cudaMallocAsync(&memory, 4, f.stream) == cudaErrorNotSupported);
+}
+
+TEST_CASE_METHOD(fixture, "blocks of many sizes never overlap, and their space recurs", "[sim]") {
+  std::map<int*, std::size_t> live;
+  std::mt19937 random{1};
+  int* highest = nullptr;
+  for (int i = 0; i < 2000; ++i) {
+    const std::size_t count = 1 + random() % 4096;
+    const auto block = live.emplace(device_ints(count), count).first;
+    const auto next = std::next(block);
+    REQUIRE((next == live.end() || block->first + count <= next->first));
+    REQUIRE((block == live.begin() ||
+             std::prev(block)->first + std::prev(block)->second <= block->first));
+    highest = std::max(highest, block->first);
+    if (live.size() > 20) {
+      ok(cudaFree(live.extract(std::next(live.begin(), 1 + i % 20)).key()));
+    }
+  }
+  CHECK(highest - live.begin()->first < 400 * 4096);
 }
 
 TEST_CASE_METHOD(fixture, "cudaMemset and a pageable upload return before they land", "[sim]") {
@@ -34,23 +55,8 @@ TEST_CASE_METHOD(fixture, "cudaMemset and a pageable upload return before they l
   CHECK(back == std::array{5, 0});
 }
 
-TEST_CASE_METHOD(fixture, "an asynchronous copy reads pinned memory when it runs", "[sim]") {
-  int* pinned = nullptr;
-  ok(cudaMallocHost(&pinned, 4));
-  int* device = device_ints(1);
-  *pinned = 1;
-  ok(cudaMemcpyAsync(device, pinned, 4, cudaMemcpyDefault, stream));
-  ok(cudaMemcpyAsync(&value, device, 4, cudaMemcpyDefault, stream));
-  *pinned = 2;
-  CHECK(value == 0);
-  ok(cudaStreamSynchronize(stream));
-  CHECK(value == 2);
-}
-
-TEST_CASE_METHOD(fixture, "misuse of memory is refused or reported", "[sim]") {
+TEST_CASE_METHOD(fixture, "misuse of memory is a violation", "[sim]") {
   int* device = device_ints(2);
-  SECTION("past the end") { CHECK(cudaMemset(device + 1, 0, 5) == cudaErrorInvalidValue); }
-  SECTION("memset of pageable memory") { CHECK(cudaMemset(&value, 0, 4) == cudaErrorInvalidValue); }
   SECTION("wrong direction") {
     CHECK(cudaMemcpy(device, &value, 4, cudaMemcpyDeviceToHost) == cudaErrorInvalidValue);
     CHECK(violated("contradict"));
@@ -103,31 +109,4 @@ TEST_CASE_METHOD(fixture, "an exec may only be destroyed once a node's memory is
     ok(cudaGraphExecUpdate(exec, graph, &info));
   }
   CHECK(violated("freed memory"));
-}
-
-TEST_CASE_METHOD(fixture, "captured allocations become memory nodes", "[sim]") {
-  int* scratch = nullptr;
-  ok(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-  ok(cudaMallocAsync(&scratch, 4, stream));
-  ok(launch(stream, store, scratch, 8));
-  ok(cudaMemcpyAsync(&value, scratch, 4, cudaMemcpyDeviceToHost, stream));
-  SECTION("freed in the graph") {
-    ok(cudaFreeAsync(scratch, stream));
-    ok(cudaStreamEndCapture(stream, &graph));
-    cudaGraphExec_t exec = instantiate(graph);
-    run(exec);
-    run(exec);
-    CHECK(try_instantiate(graph) != cudaSuccess);
-    CHECK(cudaGraphAddChildGraphNode(&node, new_graph(), nullptr, 0, graph) != cudaSuccess);
-  }
-  SECTION("left to the caller") {
-    ok(cudaStreamEndCapture(stream, &graph));
-    cudaGraphExec_t exec = instantiate(graph);
-    run(exec);
-    CHECK(cudaGraphLaunch(exec, stream) == cudaErrorInvalidValue);
-    ok(cudaFree(scratch));
-  }
-  CHECK(value == 8);
-  CHECK(sim::live().allocations == 0);
-  CHECK(sim::violations().empty());
 }

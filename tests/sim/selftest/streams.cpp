@@ -36,7 +36,7 @@ struct host_gate {
 
 }  // namespace
 
-TEST_CASE("streams are ordered only by events and by the legacy stream", "[sim]") {
+TEST_CASE("streams run in every order that events and the legacy stream allow", "[sim]") {
   const auto blocking = [] { return new_stream(cudaStreamDefault); };
   const std::set<int> either{12, 21};
   const std::set<int> ordered{12};
