@@ -19,6 +19,10 @@ TEST_CASE_METHOD(cuda_fixture, "a kernel launches a graph, before and after its 
     append(r, to, d);
     if (d == 3) append(r, to, 4);
   });
+  const array filled{gpu, "filled"};
+  const array copied{gpu, "copied", 1, heddle::memory::pinned};
+  task(inner_tasks, "fill", filled, digit, fill);
+  task(inner_tasks, "download", copied, filled, copy);
   heddle::cuda_executable inner{inner_tasks.build(), {.device_launch = true}};
   heddle::builder b;
   b.task("fire", inner.device_handle().read(), x.view.read_write(),
@@ -33,6 +37,7 @@ TEST_CASE_METHOD(cuda_fixture, "a kernel launches a graph, before and after its 
   }
   outer.wait();
   CHECK(x.first() == 1234);
+  CHECK(copied.first() == 3);
 }
 
 #if defined(__CUDACC__)
@@ -85,9 +90,10 @@ TEST_CASE_METHOD(cuda_fixture, "loops count past 2^32", "[slow]") {
     const auto counter = heddle::device_only(count_last_indices{to.data()});
     r.for_each((std::size_t{1} << 32U) + 9, counter);
     r.for_each(65'537, 65'536, counter);
+    r.for_each(1U << 25U, 1, counter);  // more rows than a grid has
   });
   heddle::cuda_executable{b.build()}.run();
-  CHECK(total.first() == 10 + 65'537);
+  CHECK(total.first() == 10 + 65'537 + (1 << 25) - 65'536);
 }
 
 TEST_CASE_METHOD(cuda_fixture, "a capture takes chevron launches") {

@@ -182,6 +182,57 @@ TEST_CASE_METHOD(cuda_fixture, "patches stop when views take turns") {
   CHECK(ring[0].first() == 36);
 }
 
+TEST_CASE_METHOD(cuda_fixture, "a value that changes at every step adds no executable graph") {
+  const array now{gpu, "now"};
+  const array next{gpu, "next"};
+  const heddle::var<int> time{"time", 0};
+  heddle::builder b;
+  for (int i = 0; i < 40; ++i) task(b, "step", next, now, plus_one);
+  for (int i = 0; i < 20; ++i) task(b, "source", next, time, add);
+  heddle::cuda_executable exec{b.build()};
+  for (int step = 0; step < 30; ++step) {
+    if (step == 10) sim::clear_calls();
+    time.set(step);
+    exec.launch();
+    swap(now.view, next.view);
+  }
+  exec.wait();
+  CHECK(graph_changes() == 20 * 20);
+  CHECK(sim::live().execs == 2);
+  CHECK(now.first() == 30 + 20 * (29 * 30 / 2));
+}
+
+TEST_CASE_METHOD(cuda_fixture, "a launch that replaces memory does not wait for the device") {
+  const array x{gpu, "x"};
+  const array busy{gpu, "busy"};
+  const heddle::var<int> size{"size", 1};
+  heddle::builder b;
+  const auto terms = b.temporary<int>("terms", size);
+  b.task("fill", terms.write(), size.read(), change{fill});
+  b.task("sum", x.view.write(), terms.read(),
+         transfer{[](heddle::recorder& r, ints to, const_ints from) {
+           r.reduce(to, from, 0, heddle::plus{});
+         }});
+  bool ran = false;
+  heddle::cuda_executable other{
+      alone("other", busy, size, [&ran](heddle::recorder& r, ints /*x*/, int /*size*/) {
+        on_host(r, [&ran] { ran = true; });  // the simulator runs it only for a call that waits
+      })};
+  other.launch();
+  sim::clear_calls();
+  {
+    heddle::cuda_executable exec{b.build()};
+    for (const int count : {1, 100, 1000, 1000, 1000}) {
+      size.set(count);
+      exec.run();
+    }
+    CHECK(sim::calls("cudaFreeAsync") == 2);
+  }
+  CHECK_FALSE(ran);
+  CHECK(sim::calls("cudaMalloc") + sim::calls("cudaFree") == 0);
+  CHECK(x.first() == 1'000'000);
+}
+
 TEST_CASE_METHOD(cuda_fixture, "the kept executable graphs stay within max_graphs") {
   const std::size_t limit = GENERATE(1U, 2U, 4U);
   array x{gpu, "x", 40};

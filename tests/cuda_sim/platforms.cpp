@@ -116,3 +116,96 @@ TEST_CASE_METHOD(cuda_fixture, "ranges carry the names of the graph and its task
   heddle::cuda_executable{b.build(), {.serial = serial, .ranges = heddle::nvtx_ranges}}.run();
   CHECK(x.first() == 4);
 }
+
+TEST_CASE_METHOD(cuda_fixture, "a body with nothing to run holds a kernel, for old drivers") {
+  sim::set_driver_version(12040);
+  array go{gpu, "go"};
+  go.assign({1});
+  heddle::builder b;
+  heddle::task_id library;
+  b.if_then("no task", go.view.read(), task_list{[](heddle::builder& /*body*/) {}});
+  b.if_then("empty task", go.view.read(),
+            task_list{[](heddle::builder& body) { body.task("empty"); }});
+  b.if_then("disabled capture", go.view.read(), task_list{[&](heddle::builder& body) {
+              library = task(body, "library", go, 1, captured_add);
+            }});
+  heddle::cuda_executable exec{b.build()};
+  exec.enable(library, false);
+  exec.run();
+  CHECK_THAT(sim::violations(), Catch::Matchers::IsEmpty());
+  CHECK(go.first() == 1);
+}
+
+TEST_CASE_METHOD(cuda_fixture, "before CUDA 12.9 a capture that allocates is refused by name") {
+  sim::set_driver_version(12080);
+  const array x{gpu, "x"};
+  const change library = [](heddle::recorder& r, ints /*x*/, int /*unused*/) {
+    record_calls(r, [](cudaStream_t stream) {
+      void* scratch = nullptr;
+      ok(cudaMallocAsync(&scratch, 8, stream));
+      return cudaFreeAsync(scratch, stream);
+    });
+  };
+  heddle::cuda_executable exec{alone("culprit", x, heddle::var<int>{"unused", 0}, library)};
+  CHECK_THAT(message_of([&] { exec.run(); }),
+             ContainsSubstring("culprit") && ContainsSubstring("12.9"));
+}
+
+TEST_CASE_METHOD(cuda_fixture, "a capture may hold nodes that the runtime has no name for") {
+  const array x{gpu, "x"};
+  const heddle::var<int> amount{"amount", 1};
+  const change library = [](heddle::recorder& r, ints to, int by) {
+    record_calls(r, [=](cudaStream_t stream) {
+      sim::capture_memory_operation(stream);
+      return add_on_stream(stream, to, by);
+    });
+  };
+  heddle::cuda_executable exec{alone("library", x, amount, library)};
+  exec.run();
+  amount.touch();
+  CHECK(step_of_run(exec) == update_step::patch);
+  CHECK(x.first() == 2);
+}
+
+TEST_CASE_METHOD(cuda_fixture, "a device without memory pools has temporaries too") {
+  sim::reset(1, {.memory_pools = false});
+  const array x{gpu, "x"};
+  const heddle::var<int> seven{"seven", 7};
+  heddle::builder b;
+  const auto scratch = b.temporary<int>("scratch", 1);
+  b.task("fill", scratch.write(), seven.read(), change{fill});
+  b.task("copy", x.view.write(), scratch.read(), transfer{copy});
+  heddle::cuda_executable{b.build()}.run();
+  CHECK(x.first() == 7);
+}
+
+TEST_CASE_METHOD(cuda_fixture, "the block size suits the work and the kernel's registers") {
+  array x{gpu, "x", 10'000};
+  const heddle::graph g = alone("add", x, heddle::var<int>{"one", 1}, add);
+  const auto launch_for = [&](std::size_t count) {
+    x.resize(count);
+    heddle::cuda_executable exec{g};
+    exec.run();
+    return kernel_of(nodes_of(exec.native_graph())[0]);
+  };
+  CHECK(launch_for(1).blockDim.x == 32);
+  CHECK(launch_for(300).blockDim.x == 64);
+  CHECK(launch_for(10'000).blockDim.x == 256);
+  // One block of 256 such threads fits a multiprocessor, and three of 128 do.
+  sim::set_kernel_resources(launch_for(1).func, {.registers = 168});
+  CHECK(launch_for(10'000).blockDim.x == 128);
+  CHECK(x.first() == 5);
+}
+
+TEST_CASE_METHOD(cuda_fixture, "work that outgrows the widest grid is still done") {
+  sim::reset(1, {.max_grid_x = 2});
+  const array x{gpu, "x", 20'000};
+  const array y{gpu, "y", 20'000};
+  heddle::builder b;
+  task(b, "fill", x, 1, fill);
+  task(b, "add", x, 1, add);
+  b.map("map", x.view.read_write(), [](int& element) { ++element; });
+  task(b, "copy", y, x, copy);
+  heddle::cuda_executable{b.build()}.run();
+  CHECK((y.values() == numbers(20'000, 3)));
+}

@@ -215,6 +215,37 @@ void capturing(const trial& attempt) {
   attempt([&] { exec.reset(); });
 }
 
+void downloading(const trial& attempt) {
+  std::optional<array> x;
+  std::optional<array> pinned;
+  attempt([&] { x.emplace(attempt.where, "x"); });
+  attempt([&] { pinned.emplace(attempt.where, "pinned", 1, heddle::memory::pinned); });
+  const heddle::var<int> value{"value", 1};
+  heddle::builder b;
+  task(b, "fill", *x, value, fill);
+  task(b, "library", *x, 0, [](heddle::recorder& r, ints /*x*/, int /*unused*/) {
+    record_calls(r, [](cudaStream_t stream) {
+      void* scratch = nullptr;
+      succeed(cudaMallocAsync(&scratch, 8, stream));
+      return cudaFreeAsync(scratch, stream);
+    });
+  });
+  const heddle::task_id download = task(b, "download", *pinned, *x, copy);
+  const heddle::graph g = b.build();
+  maybe_executable exec;
+  attempt([&] { exec.emplace(g, attempt.where); });
+  attempt.run(*exec, *pinned, {1});
+  attempt([&] { exec->enable(download, false); });
+  attempt([&] { value.set(2); });
+  attempt.run(*exec, *pinned, {1});
+  attempt([&] { exec->enable(download, true); });
+  attempt([&] { x->memory = {}; });
+  attempt([&] { x->memory = {attempt.where, 1}; });
+  attempt([&] { x->resize(1); });
+  attempt.run(*exec, *pinned, {2});
+  attempt([&] { exec.reset(); });
+}
+
 void snapshotting(const trial& attempt) {
   const array x = attempt.make("x");
   const heddle::var<int> value{"value", 1};
@@ -321,5 +352,6 @@ TEST_CASE("serial mode survives any failure") { fail_everywhere(updating_seriall
 TEST_CASE("control flow and temporaries survive any failure") { fail_everywhere(looping); }
 TEST_CASE("graphs that share swapped views survive any failure") { fail_everywhere(taking_turns); }
 TEST_CASE("captures, kernels and events survive any failure") { fail_on_cuda(capturing); }
+TEST_CASE("downloads and captures that allocate survive any failure") { fail_on_cuda(downloading); }
 TEST_CASE("snapshots survive any failure") { fail_on_cuda(snapshotting); }
 TEST_CASE("device launch survives any failure") { fail_on_cuda(launching_from_the_device); }

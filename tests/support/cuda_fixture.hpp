@@ -130,6 +130,12 @@ inline std::vector<cudaGraphNode_t> dependencies_of(cudaGraphNode_t node) {
   return found;
 }
 
+inline cudaKernelNodeParams kernel_of(cudaGraphNode_t node) {
+  cudaKernelNodeParams params{};
+  ok(cudaGraphKernelNodeGetParams(node, &params));
+  return params;
+}
+
 inline update_step step_of_run(heddle::executable& exec) {
   exec.run();
   return exec.last_update().step;

@@ -113,7 +113,7 @@ private:
 
   void block(launch_number launch) override {
     const sighting seen = covering(launch);
-    const cuda_scope scope{device_};
+    const cuda_scope scope{device_, std::nothrow};  // a destructor must wait in any case
     check_cuda(cudaEventSynchronize(seen.event), "a launch");
     advance(seen.launch);
   }

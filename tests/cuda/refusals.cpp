@@ -23,6 +23,12 @@ void captured_allocation(heddle::recorder& r, ints /*x*/, int /*unused*/) {
   });
 }
 
+void captured_upload(heddle::recorder& r, ints to, int value) {
+  record_calls(r, [to, value](cudaStream_t stream) {
+    return cudaMemcpyAsync(to.data(), &value, sizeof value, cudaMemcpyDefault, stream);
+  });
+}
+
 std::string refusal_of(const heddle::graph& g, const heddle::executable_options& options = {}) {
   return message_of([&] { heddle::cuda_executable{g, options}.update(); });
 }
@@ -45,6 +51,7 @@ TEST_CASE_METHOD(cuda_fixture, "what a body or a device graph may not hold is re
   refused(host_call, "a host function");
   refused(captured_host_call, "a captured host function");
   refused(captured_allocation, "allocates");
+  refused(captured_upload, "a captured copy of pageable host memory");
   refused([&](heddle::recorder& r, ints, int) { heddle::record_event(r, event); }, "an event");
   refused([](heddle::recorder& r, ints, int) { heddle::wait_event(r, nullptr); }, "null event");
 
@@ -72,6 +79,9 @@ TEST_CASE_METHOD(cuda_fixture, "a bad grid is refused by name, and can be mended
 }
 
 TEST_CASE_METHOD(cuda_fixture, "pageable memory is refused where the GPU cannot reach it") {
+  int reaches_pageable = 0;
+  ok(cudaDeviceGetAttribute(&reaches_pageable, cudaDevAttrPageableMemoryAccess, 0));
+  if (reaches_pageable != 0) SKIP("this GPU can reach pageable memory");
   const array pageable{gpu, "pageable", 1, heddle::memory::host};
   array pinned{gpu, "pinned", 1, heddle::memory::pinned};
   SECTION("in a kernel or a fill") {
@@ -135,13 +145,17 @@ TEST_CASE_METHOD(cuda_fixture, "a capture that fails names its task, ends, and c
   };
   heddle::cuda_executable exec{alone("culprit", x, fault, library)};
   exec.run();
+#if HEDDLE_TEST_SIMULATED
   const sim::handle_counts before = sim::live();
+#endif
   fault.set(GENERATE(1, 2, 3, 4));
   CHECK_THAT(message_of<heddle::error>([&] { exec.run(); }),
              ContainsSubstring("culprit") &&
                  ContainsSubstring(fault.get() == 3 ? "gave up" : "may not synchronise"));
   CHECK(cudaPeekAtLastError() == cudaSuccess);
+#if HEDDLE_TEST_SIMULATED
   CHECK(sim::live() == before);
+#endif
   fault.set(0);
   exec.run();
   CHECK(x.first() == 2);
