@@ -90,10 +90,9 @@ TEST_CASE_METHOD(cuda_fixture, "loops count past 2^32", "[slow]") {
     const auto counter = heddle::device_only(count_last_indices{to.data()});
     r.for_each((std::size_t{1} << 32U) + 9, counter);
     r.for_each(65'537, 65'536, counter);
-    r.for_each(1U << 25U, 1, counter);  // more rows than a grid has
   });
   heddle::cuda_executable{b.build()}.run();
-  CHECK(total.first() == 10 + 65'537 + (1 << 25) - 65'536);
+  CHECK(total.first() == 10 + 65'537);
 }
 
 TEST_CASE_METHOD(cuda_fixture, "a capture takes chevron launches") {

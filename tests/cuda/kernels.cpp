@@ -296,7 +296,8 @@ TEST_CASE_METHOD(cuda_fixture, "loops of every shape visit each index once", "[k
   using extents = std::array<std::size_t, 3>;
   const extents shape =
       GENERATE(extents{1, 1, 1}, extents{1, 1, 5000}, extents{1, 5000, 1}, extents{5000, 1, 1},
-               extents{1, 67, 131}, extents{7, 2, 3}, extents{9, 33, 65}, extents{2, 2, 700});
+               extents{1, 67, 131}, extents{7, 2, 3}, extents{9, 33, 65}, extents{2, 2, 700},
+               extents{40, 50, 70}, extents{1, 2, 50'000});
   CAPTURE(shape);
   const array x{gpu, "x", shape[0] * shape[1] * shape[2]};
   heddle::builder b;

@@ -51,15 +51,19 @@ private:
     }
   }
 
+  /// The edges are not counted first, since a query without room for their data may fail.
   void read_edges(std::size_t at) {
+    flat_vector<cudaGraphNode_t> sources;
+    flat_vector<cudaGraphEdgeData> edges;
     std::size_t count = 0;
-    check_cuda(get_dependencies(nodes_[at], nullptr, nullptr, &count), "reading a capture's edges");
+    while (count == sources.size()) {
+      count = 2 * count + 4;
+      sources.resize(count);
+      edges.resize(count);
+      check_cuda(get_dependencies(nodes_[at], sources.data(), edges.data(), &count),
+                 "reading a capture's edges");
+    }
     append(found_.shape, count);
-    if (count == 0) return;
-    flat_vector<cudaGraphNode_t> sources(count);
-    flat_vector<cudaGraphEdgeData> edges(count);
-    check_cuda(get_dependencies(nodes_[at], sources.data(), edges.data(), &count),
-               "reading a capture's edges");
     for (std::size_t edge = 0; edge < count; ++edge) {
       // A captured node mostly follows the one just before it, so the search goes backwards.
       std::size_t distance = 1;

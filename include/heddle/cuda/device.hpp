@@ -95,12 +95,15 @@ public:
     return at_most(size, entry.best_threads);
   }
 
-  /// The blocks for a kernel that strides over its work. Several times what the device holds at
-  /// once keeps it full to the end.
+  /// The most blocks for a kernel that strides over its work. Several times what the device holds
+  /// at once keeps it full to the end.
+  [[nodiscard]] unsigned enough_blocks(unsigned block) const noexcept {
+    return at_most(8 * facts_.resident_threads / block, facts_.widest_grid);
+  }
+
   [[nodiscard]] unsigned grid_size(std::uint64_t threads, unsigned block) const noexcept {
-    const std::uint32_t enough = at_most(8 * facts_.resident_threads / block, facts_.widest_grid);
     return static_cast<unsigned>(
-        at_most<std::uint64_t>(divide_up<std::uint64_t>(threads, block), enough));
+        at_most<std::uint64_t>(divide_up<std::uint64_t>(threads, block), enough_blocks(block)));
   }
 
 private:

@@ -27,28 +27,25 @@ struct loop_extents {
   std::uint64_t columns;
 };
 
-/// Each index comes from a dimension of the grid, so no thread has to divide.
+/// Each index comes from a dimension of the grid, so no thread has to divide. The grid covers the
+/// columns first, so the loop that repeats is the innermost one here.
 template <class Body, int Rank>
 __global__ void __launch_bounds__(most_block_threads)
     nested_loop_kernel(const __grid_constant__ Body body, loop_extents extents) {
-  const auto each_row = [&](auto... plane) {
+  HEDDLE_NO_UNROLL
+  for (std::uint64_t column = thread_number(); column < extents.columns; column += thread_count()) {
     HEDDLE_NO_UNROLL
     for (std::uint64_t row = blockIdx.y * blockDim.y + threadIdx.y; row < extents.rows;
          row += std::uint64_t{gridDim.y} * blockDim.y) {
-      HEDDLE_NO_UNROLL
-      for (std::uint64_t column = thread_number(); column < extents.columns;
-           column += thread_count()) {
-        detail::call_body(body, std::size_t{plane}..., std::size_t{row}, std::size_t{column});
+      if constexpr (Rank == 2) {
+        detail::call_body(body, std::size_t{row}, std::size_t{column});
+      } else {
+        HEDDLE_NO_UNROLL
+        for (std::uint64_t plane = blockIdx.z * blockDim.z + threadIdx.z; plane < extents.planes;
+             plane += std::uint64_t{gridDim.z} * blockDim.z) {
+          detail::call_body(body, std::size_t{plane}, std::size_t{row}, std::size_t{column});
+        }
       }
-    }
-  };
-  if constexpr (Rank == 2) {
-    each_row();
-  } else {
-    HEDDLE_NO_UNROLL
-    for (std::uint64_t plane = blockIdx.z * blockDim.z + threadIdx.z; plane < extents.planes;
-         plane += std::uint64_t{gridDim.z} * blockDim.z) {
-      each_row(plane);
     }
   }
 }
@@ -56,33 +53,33 @@ __global__ void __launch_bounds__(most_block_threads)
 /// A block takes up to 64 columns of several rows, so that a stencil finds its neighbours in the
 /// cache. Where there are too few rows for that, it takes several planes, and then more columns.
 HEDDLE_NOINLINE inline launch_shape nested_loop_shape(loop_extents extents, unsigned threads,
-                                                      const device_facts& facts) noexcept {
-  constexpr std::uint64_t most_blocks_yz = 65535;
+                                                      const device_info& device) noexcept {
+  constexpr unsigned most_blocks_yz = 65535;
   constexpr unsigned most_threads_z = 64;
   constexpr unsigned tile_columns = 64;
   const auto fit = [](std::uint64_t extent, unsigned room) {
     return static_cast<unsigned>(at_most<std::uint64_t>(extent, room));
-  };
-  const auto blocks = [](std::uint64_t extent, unsigned each, std::uint64_t most) {
-    return static_cast<unsigned>(at_most(divide_up<std::uint64_t>(extent, each), most));
   };
   dim3 block;
   block.x = fit(extents.columns, at_most(threads, tile_columns));
   block.y = fit(extents.rows, threads / block.x);
   block.z = fit(extents.planes, at_most(threads / (block.x * block.y), most_threads_z));
   block.x = fit(extents.columns, threads / (block.x * block.y * block.z) * block.x);
-  return {{blocks(extents.columns, block.x, facts.widest_grid),
-           blocks(extents.rows, block.y, most_blocks_yz),
-           blocks(extents.planes, block.z, most_blocks_yz)},
-          block};
+  const unsigned enough = device.enough_blocks(threads);
+  dim3 grid;
+  grid.x = fit(divide_up<std::uint64_t>(extents.columns, block.x), enough);
+  grid.y = fit(divide_up<std::uint64_t>(extents.rows, block.y),
+               at_most(enough / grid.x, most_blocks_yz));
+  grid.z = fit(divide_up<std::uint64_t>(extents.planes, block.z),
+               at_most(enough / (grid.x * grid.y), most_blocks_yz));
+  return {grid, block};
 }
 
 template <class Body, int Rank>
 void describe_loop_kernel(const operation& op, device_info& device, node_params& out) {
   const auto& loop = op.as<loop_payload<Body, Rank>>();
   if constexpr (Rank == 1) {
-    void (*const typed)(Body, std::uint64_t) =
-        &loop_kernel<Body>;  // a lambda needs HEDDLE_HD or host_only
+    void (*const typed)(Body, std::uint64_t) = &loop_kernel<mark_HEDDLE_HD_or_host_only<Body>>;
     const void* const kernel = HEDDLE_KERNEL_ADDRESS(typed);
     if constexpr (has_map_kernel<Body>) {
       if (describe_map_kernel(loop.body, op.count, kernel, device, out)) return;
@@ -92,13 +89,12 @@ void describe_loop_kernel(const operation& op, device_info& device, node_params&
                    {std::addressof(loop.body), &op.count});
   } else {
     void (*const typed)(Body, loop_extents) =
-        &nested_loop_kernel<Body, Rank>;  // a lambda needs HEDDLE_HD or host_only
+        &nested_loop_kernel<mark_HEDDLE_HD_or_host_only<Body>, Rank>;
     const void* const kernel = HEDDLE_KERNEL_ADDRESS(typed);
     const std::uint64_t columns = loop.shape.inner[Rank - 2];
     const std::uint64_t rows = Rank == 2 ? op.count / columns : loop.shape.inner[0];
     const loop_extents extents{op.count / columns / rows, rows, columns};
-    out.set_kernel(kernel,
-                   nested_loop_shape(extents, device.block_size(kernel, op.count), device.facts()),
+    out.set_kernel(kernel, nested_loop_shape(extents, device.block_size(kernel, op.count), device),
                    {std::addressof(loop.body), out.keep(extents)});
   }
 }

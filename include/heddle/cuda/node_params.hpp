@@ -55,6 +55,11 @@ struct node_params {
   }
 };
 
+/// nvcc refuses a plain lambda as a kernel's argument, and quotes the line that names the kernel.
+/// Such lines use this alias, so that the quote says what to do.
+template <class Body>
+using mark_HEDDLE_HD_or_host_only = Body;
+
 /// What `operation_type::device` points to.
 struct device_operation {
   node_form form;

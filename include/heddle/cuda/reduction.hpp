@@ -30,15 +30,20 @@ union value_slot {
   T value;
 };
 
+/// heddle's operators run on both sides, so nvcc would let them call an operator of `T` that is for
+/// the host only, and leave the call out. Naming that operator here makes it an error.
+template <class Combine, class T>
+__device__ void mark_the_operator_HEDDLE_HD([[maybe_unused]] const T& value) {
+  if constexpr (std::is_same_v<Combine, plus>) {
+    if (false) static_cast<void>(value + value);
+  } else if constexpr (std::is_same_v<Combine, minimum> || std::is_same_v<Combine, maximum>) {
+    if (false) static_cast<void>(value < value);  // NOLINT(misc-redundant-expression)
+  }
+}
+
 template <class T, class Combine>
 __device__ T combine_values(const Combine& combine, const T& left, const T& right) {
-  // These operators run on both sides, so nvcc would let them call an operator of `T` that is for
-  // the host only. Naming that operator here makes it an error.
-  if constexpr (std::is_same_v<Combine, plus>) {
-    if (false) static_cast<void>(left + right);  // its operator+ needs HEDDLE_HD
-  } else if constexpr (std::is_same_v<Combine, minimum> || std::is_same_v<Combine, maximum>) {
-    if (false) static_cast<void>(left < right);  // its operator< needs HEDDLE_HD
-  }
+  mark_the_operator_HEDDLE_HD<Combine>(left);
   return static_cast<T>(detail::call_body(combine, left, right));
 }
 
@@ -144,6 +149,8 @@ struct reduction_scratch {
 
 template <class T, class Combine, class Term>
 struct reduction_job {
+  using fold_type = running_fold<T, Combine>;
+
   static bool same_payload(const reduction_job& left, const reduction_job& right) {
     return left.result == right.result && left.scratch == right.scratch &&
            left.count == right.count && same_value(left.init, right.init) &&
@@ -156,7 +163,7 @@ struct reduction_job {
   }
 
   /// Thread `t` takes the pieces `t`, `t + thread_count()` and so on.
-  __device__ void fold_own_terms(running_fold<T, Combine>& fold) const {
+  __device__ void fold_own_terms(fold_type& fold) const {
     constexpr std::size_t items = term_chunk<Term>::items;
     const std::uint64_t chunks = count / items;
     const std::uint64_t stride = thread_count();
@@ -177,7 +184,7 @@ struct reduction_job {
     term_chunk<Term> terms[Chunks];
     HEDDLE_UNROLL
     for (unsigned at = 0; at < Chunks; ++at) terms[at].load(term, first + at * stride);
-    running_fold<T, Combine> fold{combine};
+    fold_type fold{combine};
     HEDDLE_UNROLL
     for (unsigned at = 0; at < Chunks; ++at) {
       HEDDLE_UNROLL
@@ -186,6 +193,12 @@ struct reduction_job {
       }
     }
     return fold.total();
+  }
+
+  /// `all` holds the fold of all terms in the block's first thread.
+  __device__ void write_result(const fold_type& all) const {
+    if (threadIdx.x != 0) return;
+    ::new (result) T(count == 0 ? init : combine_values(combine, init, all.total()));
   }
 
   T* result;
@@ -210,48 +223,41 @@ __device__ bool finishes_last(reduction_scratch<T>& scratch, const T& partial) {
   return last;
 }
 
-template <class T, class Combine, class Term>
+template <class Job>
 __global__ void __launch_bounds__(reduction_threads)
-    reduction_kernel(const __grid_constant__ reduction_job<T, Combine, Term> job) {
-  const auto finish = [&job](const running_fold<T, Combine>& all) {
-    if (threadIdx.x != 0) return;
-    ::new (job.result)
-        T(job.count == 0 ? job.init : combine_values(job.combine, job.init, all.total()));
-  };
-  running_fold<T, Combine> terms{job.combine};
+    reduction_kernel(const __grid_constant__ Job job) {
+  using fold = typename Job::fold_type;
+  fold terms{job.combine};
   job.fold_own_terms(terms);
   // Only a grid of one block has threads without a term.
   terms.fold_block(static_cast<unsigned>(at_most<std::uint64_t>(job.pieces(), reduction_threads)));
-  if (gridDim.x == 1) return finish(terms);
+  if (gridDim.x == 1) return job.write_result(terms);
   if (!finishes_last(*job.scratch, terms.total())) return;
 
-  running_fold<T, Combine> partials{job.combine};
+  fold partials{job.combine};
   HEDDLE_NO_UNROLL
   for (unsigned block = threadIdx.x; block < gridDim.x; block += reduction_threads) {
     partials.add(job.scratch->partials[block]);
   }
   partials.fold_block(at_most(gridDim.x, reduction_threads));
-  finish(partials);
+  job.write_result(partials);
 }
 
-template <class T, class Combine, class Term>
+template <class Job>
 void describe_reduction(const operation& op, device_info& /*device*/, node_params& out) {
-  const auto& job = op.as<reduction_job<T, Combine, Term>>();
-  void (*const kernel)(reduction_job<T, Combine, Term>) =
-      &reduction_kernel<T, Combine, Term>;  // a lambda needs HEDDLE_HD or host_only
+  const auto& job = op.as<Job>();
+  void (*const kernel)(Job) = &reduction_kernel<mark_HEDDLE_HD_or_host_only<Job>>;
   const auto wanted = divide_up<std::uint64_t>(job.pieces(), chunks_in_flight * reduction_threads);
   const auto blocks = static_cast<unsigned>(wanted == 0 ? 1 : at_most(wanted, most_partials));
   out.set_kernel(HEDDLE_KERNEL_ADDRESS(kernel), {blocks, reduction_threads}, {&job});
 }
 
-template <class T, class Combine, class Term>
-inline constexpr device_operation reduction_on_device{node_form::kernel,
-                                                      &describe_reduction<T, Combine, Term>};
+template <class Job>
+inline constexpr device_operation reduction_on_device{node_form::kernel, &describe_reduction<Job>};
 
-template <class T, class Combine, class Term>
+template <class Job>
 inline constexpr operation_type reduction_type =
-    describe_device_operation<reduction_job<T, Combine, Term>>(
-        operation_kind::loop, "reduce", reduction_on_device<T, Combine, Term>);
+    describe_device_operation<Job>(operation_kind::loop, "reduce", reduction_on_device<Job>);
 
 struct reduction_kernels {
   template <class T, class Combine, class Term>
@@ -262,9 +268,9 @@ struct reduction_kernels {
       auto* const scratch =
           static_cast<reduction_scratch<T>*>(out.scratch(sizeof(reduction_scratch<T>)));
       // The count of 1 keeps the node on, since a reduction of no terms still writes `init`.
-      auto& job = out.add<reduction_job<T, Combine, Term>>(reduction_type<T, Combine, Term>, 1,
-                                                           result, scratch, count, init,
-                                                           std::move(combine), std::move(term));
+      using job_type = reduction_job<T, Combine, Term>;
+      auto& job = out.add<job_type>(reduction_type<job_type>, 1, result, scratch, count, init,
+                                    std::move(combine), std::move(term));
       clear_padding<cuda_compiler>(job.term);
     }
     return has_kernel;
