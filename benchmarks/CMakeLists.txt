@@ -10,6 +10,13 @@ function(heddle_add_benchmark name extension)
   target_link_libraries(benchmark-${name} PRIVATE benchmark-support)
 endfunction()
 
+# A benchmark with fewer peers, which `./dev gpu` runs if a peer does not compile.
+function(heddle_add_fallback name)
+  heddle_add_benchmark(${name} cpp ${ARGN})
+  set_target_properties(benchmark-${name} PROPERTIES
+    EXCLUDE_FROM_ALL ON EXPORT_COMPILE_COMMANDS OFF)
+endfunction()
+
 function(heddle_test_benchmark name)
   if(BUILD_TESTING)
     heddle_add_test(${name} benchmarks benchmark-${name} --quick)
@@ -29,7 +36,9 @@ function(heddle_add_peer name source)
 endfunction()
 
 # The CPU backend
-heddle_add_benchmark(cpu cpp cpu/main.cpp cpu/tasks.cpp cpu/loops.cpp cpu/derive.cpp)
+set(cpu_sources cpu/main.cpp cpu/tasks.cpp cpu/loops.cpp cpu/derive.cpp)
+heddle_add_benchmark(cpu cpp ${cpu_sources})
+heddle_add_fallback(cpu-alone ${cpu_sources})
 heddle_test_benchmark(cpu)
 set(programs benchmark-cpu)
 
@@ -96,14 +105,27 @@ add_custom_target(bench COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/run.sh" ${programs}
   USES_TERMINAL VERBATIM)
 
 # The GPU
-set(gpu_sources gpu/main.cpp gpu/replay.cpp gpu/update.cpp gpu/swap.cpp gpu/bandwidth.cpp)
+set(gpu_sources gpu/replay.cpp gpu/update.cpp gpu/swap.cpp gpu/bandwidth.cpp)
 if(TARGET heddle-sim)
-  heddle_add_benchmark(gpu-sim cpp ${gpu_sources})
+  heddle_add_benchmark(gpu-sim cpp gpu/main.cpp ${gpu_sources})
   target_link_libraries(benchmark-gpu-sim PRIVATE heddle-sim-client)
   heddle_test_benchmark(gpu-sim)
 endif()
 if(HEDDLE_HAS_NVCC)
-  heddle_add_benchmark(gpu cu ${gpu_sources})
+  add_library(benchmark-gpu-sections STATIC EXCLUDE_FROM_ALL)
+  heddle_sources(benchmark-gpu-sections cu ${gpu_sources})
+  target_link_libraries(benchmark-gpu-sections PRIVATE benchmark-support heddle-strict
+    $<TARGET_NAME_IF_EXISTS:heddle-compiled-nvcc>)
+  heddle_add_peer(cub cuda/cub.cu)
+
+  heddle_add_benchmark(gpu cpp gpu/main.cpp)
+  heddle_add_fallback(gpu-cub gpu/main.cpp)
+  heddle_add_fallback(gpu-alone gpu/main.cpp)
+  foreach(target benchmark-gpu benchmark-gpu-cub benchmark-gpu-alone)
+    target_link_libraries(${target} PRIVATE benchmark-gpu-sections heddle-toolkit-headers)
+  endforeach()
+  target_link_libraries(benchmark-gpu PRIVATE peer-cub)
+  target_link_libraries(benchmark-gpu-cub PRIVATE peer-cub)
   if(TARGET peer-cudastf)
     target_link_libraries(benchmark-gpu PRIVATE peer-cudastf peer-taskflow_cuda CUDA::cuda_driver)
   endif()

@@ -5,6 +5,21 @@
 #include "sim/sim.hpp"
 #endif
 
+// The only file that knows which peers are linked, so that the others are compiled once.
+bench::gpu_peers bench::peers() {
+  gpu_peers linked;
+#ifdef BENCH_HAS_CUDASTF
+  linked.cudastf = cudastf_graph;
+#endif
+#ifdef BENCH_HAS_TASKFLOW_CUDA
+  linked.taskflow = taskflow_graph;
+#endif
+#ifdef BENCH_HAS_CUB
+  linked.cub = cub_work;
+#endif
+  return linked;
+}
+
 int main(int argc, char** argv) {
   std::vector<bench::section> sections{{"replay", bench::replay},
                                        {"update", bench::update},

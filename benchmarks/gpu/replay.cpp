@@ -1,6 +1,5 @@
 // Launching a graph that does not change.
 
-#include "cuda/peers.hpp"
 #include "gpu/device.hpp"
 #include "gpu/sections.hpp"
 
@@ -39,15 +38,13 @@ std::vector<result> race_replay(device_pattern& data) {
     check(cudaEventRecord(event.get(), stream));
   });
   samplers[2] = on_stream("the stream", [&] { data.launch_all(stream); });
-#ifdef BENCH_HAS_CUDASTF
-  const auto of_peer = [&](const char* who, const peer_graph& made) {
+  const auto of_peer = [&](const char* who, gpu_peers::graph_maker make) -> sampler {
+    if (!options().peers || make == nullptr) return {};
+    const peer_graph made = make(data.graph, data.cells.data());
     return on_stream(who, [made, stream] { check(cudaGraphLaunch(made.exec, stream)); });
   };
-  if (options().peers) {
-    samplers[3] = of_peer("CUDASTF", cudastf_graph(data.graph, data.cells.data()));
-    samplers[4] = of_peer("Taskflow", taskflow_graph(data.graph, data.cells.data()));
-  }
-#endif
+  samplers[3] = of_peer("CUDASTF", peers().cudastf);
+  samplers[4] = of_peer("Taskflow", peers().taskflow);
   return interleave(samplers, 15);
 }
 
@@ -59,9 +56,9 @@ void replay() {
                 "event; twice as fast as launches on a stream.",
                 {"kernels", "heddle", "by hand", "heddle / by hand", "target", "stream",
                  "stream / heddle", "target"}};
-  table peers{"Replay of short kernels, beside the peers",
-              "Time a launch. Target: no slower than either peer; within 1% is a tie.",
-              {"kernels", "heddle", "CUDASTF", "Taskflow", "best peer / heddle", "target"}};
+  table beside_peers{"Replay of short kernels, beside the peers",
+                     "Time a launch. Target: no slower than either peer; within 1% is a tie.",
+                     {"kernels", "heddle", "CUDASTF", "Taskflow", "best peer / heddle", "target"}};
   for (const shape form : {shape::chain, shape::stencil}) {
     for (const std::size_t tasks : sizes({10, 100, 1000, 10'000}, {10, 100})) {
       const std::string label =
@@ -75,12 +72,12 @@ void replay() {
       by_hand.add({label, show_time(times[0]), show_time(times[1]), show_number(cost),
                    at_most(cost, 1.02), show_time(times[2]), show_number(gain), at_least(gain, 2)});
       if (!lead) continue;
-      peers.add({label, show_time(times[0]), show_time(times[3]), show_time(times[4]),
-                 show_number(lead), at_least(lead, 0.99)});
+      beside_peers.add({label, show_time(times[0]), show_time(times[3]), show_time(times[4]),
+                        show_number(lead), at_least(lead, 0.99)});
     }
   }
   by_hand.print();
-  peers.print();
+  beside_peers.print();
 }
 
 }  // namespace bench

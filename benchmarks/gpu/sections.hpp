@@ -1,6 +1,20 @@
 #pragma once
 
+#include "cuda/array_job.hpp"
+#include "cuda/peers.hpp"
+
 namespace bench {
+
+/// The peers that this program has. An absent one is null.
+struct gpu_peers {
+  using graph_maker = peer_graph (*)(const pattern&, std::uint64_t*);
+
+  graph_maker cudastf = nullptr;
+  graph_maker taskflow = nullptr;
+  stream_work (*cub)(const array_job&) = nullptr;
+};
+
+gpu_peers peers();
 
 void replay();
 void update();

@@ -1,6 +1,7 @@
 #include "support/harness.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <malloc.h>
 
 #include <algorithm>
@@ -20,7 +21,8 @@ constexpr std::string_view usage = R"(usage: {} [OPTION...] [SECTION...]
   --list        print the names of the sections
   --quick       run tiny sizes, to check results only
   --rows TEXT   run only the rows whose first cell contains TEXT
-  --no-peers    leave out Taskflow, oneTBB, OpenMP and CUDASTF
+  --no-peers    leave out Taskflow, oneTBB, OpenMP, CUDASTF and CUB
+  --progress    also print each row to standard error as soon as it is measured
   --samples N   take N samples of each figure
   --threads N   give each CPU contender N threads (default: 2)
   --verbose     also print the points of the METG sweeps
@@ -58,6 +60,8 @@ std::vector<section> parse(int argc, char** argv, const std::vector<section>& se
       options().peers = false;
     } else if (word == "--verbose") {
       options().verbose = true;
+    } else if (word == "--progress") {
+      options().progress = true;
     } else if (word == "--rows") {
       options().rows = value();
     } else if (word == "--samples") {
@@ -249,7 +253,10 @@ std::string verdict(bool met) { return met ? "met" : "**missed**"; }
 table::table(std::string title, std::string note, std::vector<std::string> header)
     : title_{std::move(title)}, note_{std::move(note)}, rows_{std::move(header)} {}
 
-void table::add(std::vector<std::string> row) { rows_.push_back(std::move(row)); }
+void table::add(std::vector<std::string> row) {
+  if (options().progress) fmt::print(stderr, "row: {} | {}\n", title_, fmt::join(row, " | "));
+  rows_.push_back(std::move(row));
+}
 
 void table::print() const {
   if (rows_.size() == 1) return;

@@ -16,6 +16,7 @@ struct settings {
   bool quick = false;
   bool peers = true;
   bool verbose = false;
+  bool progress = false;
   /// False where times mean nothing. Tables then leave them out.
   bool timed = true;
   std::size_t threads = 2;
