@@ -10,8 +10,8 @@ source "$root/cmake/system-packages.sh"
 
 stages=(conformance tests sanitizer examples benchmarks cpu-benchmarks)
 # In seconds; they add up to 530. Time that a stage does not use goes to the next.
-declare -A limits=([build]=195 [conformance]=65 [tests]=45 [sanitizer]=55 [examples]=35
-  [benchmarks]=70 [cpu-benchmarks]=65)
+declare -A limits=([build]=170 [conformance]=65 [tests]=45 [sanitizer]=55 [examples]=35
+  [benchmarks]=70 [cpu-benchmarks]=90)
 # The printed summary shows this much of each stage's notes, which keeps it under 11,000 bytes.
 shown_bytes=1400
 

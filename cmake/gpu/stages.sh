@@ -81,14 +81,19 @@ stage_examples() {
   fi
 }
 
-# Sets `program` to the first of these that was built. Each has fewer peers than the one before.
+# Sets `program` to the first of these that was built and starts. Each has fewer peers than the one
+# before.
 choose_benchmark() {
   for program; do
     is_built "$program" || continue
-    [[ $program == "$1" ]] || remarks <<<"$1 did not build, so $program ran, with fewer peers"
-    return 0
+    if step 4 "$build_dir/bin/$program" --list; then
+      [[ $program == "$1" ]] || remarks <<<"$program ran in place of $1, with fewer peers"
+      return 0
+    fi
+    step_problem "starting $program"
   done
   require_built "$1"
+  return 1
 }
 
 # run_section PARTS SECTION [OPTION...]

@@ -126,6 +126,9 @@ test_benchmarks_run_without_a_peer_that_does_not_compile() {
   says "^benchmarks: passed" "benchmark-gpu-cub ran" "^cpu-benchmarks: passed" \
     "benchmark-cpu-alone ran"
   has calls "^benchmark-gpu-cub .*bandwidth"
+  target benchmark-gpu-cub 'echo "a library is missing"; exit 127'
+  gpu 1 benchmarks
+  says "failed: starting benchmark-gpu-cub.*a library is missing" "benchmark-gpu-alone ran"
 }
 
 test_compilers_are_bounded() {
@@ -239,7 +242,8 @@ test_missed_targets_are_named_and_pass() {
 }
 
 test_a_section_that_fails_runs_again_without_peers() {
-  target benchmark-gpu 'echo "row: $2 | early | met"; [[ $* != "--progress replay" ]] || exit 1'
+  target benchmark-gpu '[[ $1 == --list ]] || echo "row: $2 | early | met"
+    [[ $* != "--progress replay" ]]'
   gpu 1 benchmarks
   says "^benchmarks: failed" "failed: replay \(exit status 1\)" "5 targets met"
   has calls "replay --no-peers"
