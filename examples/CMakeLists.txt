@@ -33,6 +33,11 @@ function(heddle_add_halo extension)
   endif()
 endfunction()
 
+# Large enough for 128-bit maps, and for reductions of several blocks, on the simulated device.
+set(simulated_options_wave --size 72)
+set(simulated_options_cg --size 17)
+set(simulated_options_fluid --size 56 --steps 1)
+
 function(heddle_add_solver name extension)
   set(cuda_libraries "")
   if(name STREQUAL "cholesky" AND HEDDLE_HAS_NVCC)
@@ -50,9 +55,13 @@ function(heddle_add_solver name extension)
     heddle_add_test(${name} examples example-${name} --quick)
   endif()
   if(HEDDLE_SIMULATE_EXAMPLES AND TARGET heddle-sim AND NOT name STREQUAL "cholesky")
-    heddle_add_example(example-${name}-sim cpp ${ARGN})
+    heddle_add_example(example-${name}-sim cpp ${ARGN}
+      "${HEDDLE_TESTS_DIR}/support/exit_on_violations.cpp")
     target_link_libraries(example-${name}-sim PRIVATE heddle-sim-client)
-    heddle_add_test("${name} on the simulator" examples example-${name}-sim --quick)
+    heddle_add_test("${name} on the simulator" examples
+      example-${name}-sim --quick ${simulated_options_${name}})
+    set_tests_properties("examples: ${name} on the simulator" PROPERTIES
+      FAIL_REGULAR_EXPRESSION "backend: cpu")
   endif()
 endfunction()
 

@@ -174,7 +174,7 @@ void solve(const example::settings& settings, std::size_t n) {
     s.tolerance.set(tolerance);
     const example::stopwatch watch;
     whole_solve.run();
-    fmt::print("\ntolerance {:.0e}: {} iterations in one launch, {:.3f} s\n  update: {}\n",
+    fmt::print("\ntolerance {:.0e}: {} iterations in one launch, {:.5f} s\n  update: {}\n",
                tolerance, s.iterations.to_vector()[0], watch.seconds(),
                example::describe(whole_solve.last_update()));
 

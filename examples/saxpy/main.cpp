@@ -31,6 +31,7 @@ int main(int argc, char** argv) {
   a.set(3.0f);  // only "axpy" uses a
   step.run();   // records one task again, and patches one node
 
+  std::cerr << "backend: " << where.name() << '\n';
   std::cout << heddle::to_dot(g);
   return ys.to_vector() == std::vector(n, 5.0f) ? 0 : 1;
 }

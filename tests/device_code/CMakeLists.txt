@@ -1,4 +1,5 @@
-# nvcc compiles bodies.cu for two architectures, and the tests read its disassembly. Nothing runs.
+# nvcc compiles bodies.cu for two architectures, and the tests read its disassembly and that of
+# three examples. No kernel runs.
 if(NOT HEDDLE_HAS_NVCC OR NOT HEDDLE_COMPILE_TESTS)
   return()
 endif()
@@ -27,11 +28,22 @@ target_compile_definitions(device-code PRIVATE HEDDLE_SEPARATE_COMPILATION)
 target_link_libraries(device-code PRIVATE heddle-strict)
 
 cmake_path(GET cuobjdump PARENT_PATH tools_dir)
-set(listing "${CMAKE_CURRENT_BINARY_DIR}/bodies.sass")
-add_custom_command(OUTPUT "${listing}"
-  COMMAND "${CMAKE_COMMAND}" -E env "NVDISASM_PATH=${tools_dir}"
-          "${cuobjdump}" -sass $<TARGET_OBJECTS:device-code> > "${listing}"
-  DEPENDS device-code $<TARGET_OBJECTS:device-code> VERBATIM)
-add_custom_target(device-code-listing DEPENDS "${listing}")
-add_dependencies(test-device_code device-code-listing)
-target_compile_definitions(test-device_code PRIVATE HEDDLE_SASS_LISTING="${listing}")
+set(listings_dir "${CMAKE_CURRENT_BINARY_DIR}")
+target_compile_definitions(test-device_code PRIVATE HEDDLE_LISTINGS_DIR="${listings_dir}")
+
+# Writes the disassembly of a target's file to <name>.sass.
+function(heddle_disassemble name target file)
+  set(listing "${listings_dir}/${name}.sass")
+  add_custom_command(OUTPUT "${listing}"
+    COMMAND "${CMAKE_COMMAND}" -E env "NVDISASM_PATH=${tools_dir}"
+            "${cuobjdump}" -sass "${file}" > "${listing}"
+    DEPENDS ${target} "${file}" VERBATIM)
+  target_sources(test-device_code PRIVATE "${listing}")
+endfunction()
+
+heddle_disassemble(bodies device-code $<TARGET_OBJECTS:device-code>)
+foreach(name wave cg fluid)
+  if(TARGET example-${name})
+    heddle_disassemble(${name} example-${name} $<TARGET_FILE:example-${name}>)
+  endif()
+endforeach()

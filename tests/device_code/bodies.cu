@@ -55,7 +55,9 @@ struct accumulate_atomically : add_atomically {};
 struct update_atomically : add_atomically {};
 
 struct takes_address {
-  HEDDLE_HD void operator()(number& x) const { x = work(static_cast<number>(&x - first)); }
+  HEDDLE_HD void operator()(const number& x, number& y) const {
+    y = work(static_cast<number>(&x - first));
+  }
   const number* first;
 };
 
@@ -77,7 +79,7 @@ void declare_maps(heddle::builder& b, const view<number>& x, const heddle::var<n
   declare_map<number, number>(b, assign_sometimes{});
   b.map("map", x.read(), x.accumulate(), accumulate_atomically{});
   b.map("map", x.read(), x.read_write(), update_atomically{});
-  b.map("map", x.write(), takes_address{});
+  b.map("map", x.read(), x.write(), takes_address{});
   b.map("map", x.read_write(), heddle::device_only(device_only_map{}));
   b.fuse(b.map("first", x.read(), x.write(), first_in_chain{}),
          b.map("second", factor.read(), x.read(), x.read(), x.write(), add_scaled{}));

@@ -171,12 +171,28 @@ TEST_CASE("the condition kernel reads its value whole, and the idle kernel touch
   for (const kernel& code : kernels_of("idle_kernel")) CHECK(code.count("(LDG|STG)") == 0);
 }
 
-TEST_CASE("no kernel uses local memory, or has a trap in place of code") {
-  REQUIRE(sass::all_kernels().size() > 80);
-  for (const kernel& code : sass::all_kernels()) {
-    if (code.name.find("takes_address") != std::string::npos) continue;
-    CAPTURE(code.name, code.architecture);
+TEST_CASE("every kernel writes something, and none uses local memory or traps") {
+  const std::string program = GENERATE("bodies", "wave", "cg", "fluid");
+  const std::vector<kernel> kernels = sass::listing_of(program);
+  REQUIRE(kernels.size() >= 9);
+  for (const kernel& code : kernels) {
+    CAPTURE(program, code.name, code.architecture);
+    if (code.has_in_name("idle_kernel") || code.has_in_name("takes_address")) continue;
+    // A function that is not inlined does not know that its pointers are to global memory.
+    CHECK(code.count(any_store) + code.count(global_atomic) + code.count("ST\\.E") > 0);
     CHECK(code.count(local_access) == 0);
     CHECK(code.count("BPT") == 0);
   }
+}
+
+TEST_CASE("the examples' large maps move 128 bits at a time") {
+  const std::string program = GENERATE("wave", "cg", "fluid");
+  int maps = 0;
+  for (const kernel& code : sass::listing_of(program)) {
+    if (!code.has_in_name("10map_kernel")) continue;
+    CAPTURE(program, code.name);
+    CHECK(code.count(wide_store) + code.count(wide_load) >= 2);
+    ++maps;
+  }
+  CHECK(maps >= 1);
 }

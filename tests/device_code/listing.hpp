@@ -27,6 +27,10 @@ struct kernel {
     return static_cast<std::size_t>(found - instructions.begin());
   }
 
+  [[nodiscard]] bool has_in_name(std::string_view part) const {
+    return name.find(part) != std::string::npos;
+  }
+
   std::string architecture;
   std::string name;                       // mangled
   std::vector<std::string> instructions;  // without their predicates
@@ -41,14 +45,13 @@ private:
   };
 };
 
-inline std::vector<kernel> read_listing(const char* path) {
+inline std::vector<kernel> read_listing(std::istream& file) {
   const auto after = [](const std::string& line, std::string_view marker) {
     const std::size_t at = line.find(marker);
     return at == std::string::npos ? std::string{} : line.substr(at + marker.size());
   };
   std::vector<kernel> kernels;
   std::string architecture;
-  std::ifstream file{path};
   for (std::string line; std::getline(file, line);) {
     if (const std::string next = after(line, "code for "); !next.empty()) architecture = next;
     if (const std::string name = after(line, "Function : "); !name.empty()) {
@@ -64,15 +67,16 @@ inline std::vector<kernel> read_listing(const char* path) {
   return kernels;
 }
 
-/// All kernels of bodies.cu, for both architectures.
-inline const std::vector<kernel>& all_kernels() {
-#if defined(HEDDLE_SASS_LISTING)
-  static const std::vector<kernel> kernels = read_listing(HEDDLE_SASS_LISTING);
+/// The kernels of bodies.cu or of an example. Skips the test if they were not disassembled.
+inline std::vector<kernel> listing_of([[maybe_unused]] const std::string& name) {
+#if defined(HEDDLE_LISTINGS_DIR)
+  std::ifstream file{HEDDLE_LISTINGS_DIR "/" + name + ".sass"};
+  if (!file && name != "bodies") SKIP("the examples are not built");
+  return read_listing(file);
 #else
-  static const std::vector<kernel> kernels;
   SKIP("cuobjdump is missing");
+  return {};
 #endif
-  return kernels;
 }
 
 /// The kernel of this template with this body, once for sm_75 and once for sm_90.
@@ -80,11 +84,11 @@ inline std::vector<kernel> kernels_of(std::string_view function, std::string_vie
   const std::string mangled = std::to_string(function.size()).append(function);
   const bool fused = body == "fused_body";
   std::vector<kernel> found;
-  for (const kernel& each : all_kernels()) {
-    const auto has = [&each](std::string_view part) {
-      return each.name.find(part) != std::string::npos;
-    };
-    if (has(mangled) && has(body) && has("fused_body") == fused) found.push_back(each);
+  for (const kernel& each : listing_of("bodies")) {
+    if (each.has_in_name(mangled) && each.has_in_name(body) &&
+        each.has_in_name("fused_body") == fused) {
+      found.push_back(each);
+    }
   }
   CAPTURE(function, body);
   REQUIRE(found.size() == 2);
