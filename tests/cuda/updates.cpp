@@ -212,6 +212,7 @@ TEST_CASE_METHOD(cuda_fixture, "random programs give the serial result") {
     given.most_tasks = seed % 5 == 0 ? 60 : 16;
     given.control_flow = seed % 2 == 1;
     given.graphs = 1 + seed % 3;
+    given.changing_memory = seed % 4 >= 2;
     REQUIRE(follows_the_rule(roll, gpu, given));
   }
 }

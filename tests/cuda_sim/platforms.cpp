@@ -61,6 +61,20 @@ TEST_CASE_METHOD(cuda_fixture, "random programs do not depend on how CUDA schedu
   }
 }
 
+TEST_CASE_METHOD(cuda_fixture, "no node of a random program outlives its memory") {
+  for (std::uint64_t seed = 200; seed < 260; ++seed) {
+    CAPTURE(seed);
+    sim::reset(seed);
+    dice roll{seed};
+    const model::settings given{.options = {.whole_update_share = seed % 2 == 0 ? 0.0 : 0.5},
+                                .most_tasks = 60,
+                                .control_flow = seed % 3 == 0,
+                                .changing_memory = true};
+    REQUIRE(follows_the_rule(roll, gpu, given, 150));
+    REQUIRE_THAT(sim::violations(), Catch::Matchers::IsEmpty());
+  }
+}
+
 TEST_CASE_METHOD(cuda_fixture, "an executable stays on its device") {
   sim::reset(1, {.device_count = 2});
   const bool serial = GENERATE(false, true);

@@ -49,12 +49,14 @@ public:
     std::size_t most_tasks = 24;
     bool control_flow = false;
     std::size_t graphs = 1;
+    /// Every other buffer is pinned, and buffers are freed and allocated again.
+    bool changing_memory = false;
   };
 
   model(dice& roll, heddle::backend where, const settings& given)
       : roll_{roll}, where_{where}, given_{given}, views_{unset_views(2 + roll.below(4))} {
     for (std::size_t at = 0; at < views_.size() + 2; ++at) {
-      buffers_.emplace_back(where, 4 * margin);
+      buffers_.emplace_back(where, 4 * margin, kind_of(at));
       shadows_.emplace_back(4 * margin);
       bindings_.push_back({at, 3 * margin});
       if (at < views_.size()) bind(at);
@@ -71,6 +73,7 @@ public:
   void act() {
     const std::size_t one = roll_.below(views_.size());
     const std::size_t other = roll_.below(bindings_.size());
+    if (given_.changing_memory && roll_.one_in(8)) return reallocate(other);
     switch (roll_.below(9)) {
       case 0:
         return salts_[roll_.below(salts_.size())].set(static_cast<word>(roll_.below(12)));
@@ -136,6 +139,21 @@ private:
 
   void bind(std::size_t at) {
     views_[at].set(buffers_[bindings_[at].buffer].view().first(bindings_[at].size));
+  }
+
+  [[nodiscard]] heddle::memory kind_of(std::size_t buffer) const {
+    return given_.changing_memory && buffer % 2 == 1 ? heddle::memory::pinned
+                                                     : heddle::memory::device;
+  }
+
+  /// Frees first, so that the new buffer is likely to get the old address.
+  void reallocate(std::size_t binding_number) {
+    const std::size_t buffer = bindings_[binding_number].buffer;
+    for (heddle::executable& each : executables_) each.wait();
+    const std::vector<word> values = buffers_[buffer].to_vector();
+    buffers_[buffer] = {};
+    buffers_[buffer] = {where_, values, kind_of(buffer)};
+    if (binding_number < views_.size()) bind(binding_number);
   }
 
   void toggle() {
