@@ -11,6 +11,7 @@ namespace sim::detail {
 namespace {
 
 constexpr std::size_t arena_bytes = std::size_t{64} << 30U;
+constexpr std::size_t small_page_bytes = std::size_t{1} << 20U;
 constexpr std::size_t gap_bytes = 256;
 /// A multiple of every page size.
 constexpr std::size_t extent_step = std::size_t{64} << 10U;
@@ -30,6 +31,8 @@ arena::arena()
   if (base_ == MAP_FAILED) {
     throw std::bad_alloc{};
   }
+  // Huge pages make `protect` fast when much is allocated. Most tests stay below them.
+  madvise(base_ + small_page_bytes, arena_bytes - small_page_bytes, MADV_HUGEPAGE);
   clear();
 }
 

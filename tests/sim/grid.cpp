@@ -80,9 +80,6 @@ struct permutation {
 };
 
 uint3 unflatten(std::uint64_t index, const dim3& extent) {
-  if (index < extent.x) {
-    return {static_cast<unsigned>(index), 0, 0};
-  }
   return {static_cast<unsigned>(index % extent.x),
           static_cast<unsigned>(index / extent.x % extent.y),
           static_cast<unsigned>(index / extent.x / extent.y)};
@@ -127,7 +124,11 @@ public:
       if (threads_.at >= block_threads_) {
         threads_.at -= block_threads_;
       }
-      threadIdx = self.index = unflatten(self.thread, job_.block);
+      if (self.thread < job_.block.x) {
+        threadIdx = {self.thread, 0, 0};
+      } else {
+        threadIdx = unflatten(self.thread, job_.block);
+      }
       bool threw = false;
       try {
         job_.invoker(job_.function, job_.arguments);
@@ -157,6 +158,7 @@ public:
       stop({"threads of a block wait at different calls of __syncthreads"});
     }
     barrier_line_ = line;
+    self.index = threadIdx;
     if (at_barrier_++ == 0) {
       self.next = nullptr;
       barrier_first_ = barrier_last_ = &self;
@@ -181,6 +183,7 @@ public:
       stop({"a thread is not in the mask of its shuffle or __syncwarp"});
     }
     self.mask = lanes_here < warp_lanes ? mask & ((1U << lanes_here) - 1) : mask;
+    self.index = threadIdx;
     self.offered = value;
     self.source_lane = source_lane;
     warp_state& warp = warps_[self.thread / warp_lanes];
