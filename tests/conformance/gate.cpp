@@ -1,5 +1,7 @@
 #include "gate.hpp"
 
+#include <stdexcept>
+
 #include "support.hpp"
 
 namespace conformance {
@@ -15,7 +17,9 @@ gate::gate(std::chrono::milliseconds patience) : patience_{patience}, stream_{ne
   // that none can hold a lock of the driver.
   waiter_ = std::async(on_simulator ? std::launch::async : std::launch::deferred,
                        [this] { return cudaStreamSynchronize(stream_); });
-  entered.wait();
+  if (entered.wait_for(std::chrono::seconds{10}) == std::future_status::timeout) {
+    throw std::runtime_error{"unexpected delay: the host node did not start"};
+  }
 }
 
 gate::~gate() {

@@ -12,7 +12,7 @@ namespace conformance {
 /// waits for it is slow and does not hang.
 class gate {
 public:
-  /// Returns once the host node is running. Only the time limit of the process bounds that wait.
+  /// Returns once the host node is running. Ends the rule if that takes over 10 s.
   explicit gate(std::chrono::milliseconds patience = std::chrono::seconds{3});
   gate(const gate&) = delete;
   gate& operator=(const gate&) = delete;

@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <span>
 #include <thread>
-#include <utility>
+#include <tuple>
 
 #include "rules.hpp"
 #include "runner/processes.hpp"
@@ -74,9 +74,7 @@ int run_rules(std::span<const rule> rules) {
 std::vector<rule> rules_matching(std::string_view words) {
   std::vector<rule> found = all_rules();
   std::erase_if(found, [&](const rule& r) { return r.name.find(words) == std::string_view::npos; });
-  const auto rank = [](const rule& r) { return std::pair{r.kind, r.alone}; };
-  std::stable_sort(found.begin(), found.end(),
-                   [&](const rule& a, const rule& b) { return rank(a) < rank(b); });
+  std::ranges::sort(found, {}, [](const rule& r) { return std::tuple{r.kind, r.alone, r.name}; });
   return found;
 }
 

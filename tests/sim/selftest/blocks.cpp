@@ -28,7 +28,7 @@ __device__ T block_sum(T value, bool with_barrier) {
 }
 
 __global__ void sum_thread_numbers(int* total, const __grid_constant__ bool with_barrier) {
-  const long long sum = block_sum<long long>(threadIdx.x + 1, with_barrier);
+  const auto sum = block_sum<unsigned long long>(threadIdx.x + 1, with_barrier);
   if (threadIdx.x == 0) {
     atomicAdd(total, static_cast<int>(sum));
   }

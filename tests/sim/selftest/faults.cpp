@@ -8,6 +8,8 @@
 
 using namespace selftest;
 
+extern "C" [[gnu::weak]] int __asan_address_is_poisoned(const volatile void* address);
+
 namespace {
 
 /// Runs the code in a process of its own.
@@ -121,4 +123,21 @@ TEST_CASE("a kernel faults on a misaligned wide access", "[sim]") {
   SECTION("16 bytes") { CHECK(run_now(copy_wide<uint4>, data, 2) == cudaErrorMisalignedAddress); }
   SECTION("8 bytes") { CHECK(run_now(copy_wide<uint2>, data, 1) == cudaErrorMisalignedAddress); }
   CHECK(violated("misaligned"));
+}
+
+TEST_CASE("freed memory and the gap after a block are poisoned", "[sim]") {
+  if (__asan_address_is_poisoned == nullptr) {
+    SKIP("this needs AddressSanitizer");
+  }
+  sim::reset();
+  int* data = device_ints(64);
+  device_ints(64);
+  CHECK(__asan_address_is_poisoned(data + 63) == 0);
+  CHECK(__asan_address_is_poisoned(data + 64) == 1);
+  ok(cudaFree(data));
+  CHECK(__asan_address_is_poisoned(data) == 1);
+  sim::reset();
+  REQUIRE(device_ints(256) == data);
+  CHECK(__asan_address_is_poisoned(data) == 0);
+  CHECK(__asan_address_is_poisoned(data + 64) == 0);
 }
