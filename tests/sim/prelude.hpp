@@ -7,6 +7,7 @@
 
 #include <cuda_runtime.h>
 
+#include <concepts>
 #include <type_traits>
 
 #include "device_code.hpp"
@@ -36,6 +37,12 @@ using sim::threadIdx;
 #define cudaStreamGraphTailLaunch (reinterpret_cast<cudaStream_t>(0x0100000000000000))
 #define cudaStreamGraphFireAndForget (reinterpret_cast<cudaStream_t>(0x0200000000000000))
 #endif
+
+// Integers wrap, as on a GPU.
+template <std::integral T>
+T atomicAdd(T* address, std::type_identity_t<T> value) {
+  return __atomic_fetch_add(address, value, __ATOMIC_RELAXED);
+}
 
 template <class T>
 T atomicAdd(T* address, std::type_identity_t<T> value) {
