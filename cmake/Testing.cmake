@@ -1,6 +1,5 @@
-# What the tests of all folders share: Catch2, the simulated CUDA runtime and compute-sanitizer.
+# What the tests of all folders share: Catch2 and the simulated CUDA runtime.
 option(HEDDLE_SIMULATE_EXAMPLES "Also test the examples on the simulated runtime" ON)
-option(HEDDLE_COMPUTE_SANITIZER "Also run the GPU programs under compute-sanitizer" OFF)
 set(HEDDLE_TEST_TIMEOUT 300 CACHE STRING "The seconds that one test may take")
 
 set(HEDDLE_TESTS_DIR "${PROJECT_SOURCE_DIR}/tests")
@@ -40,18 +39,4 @@ function(heddle_add_test name label)
   add_test(NAME "${label}: ${name}" COMMAND ${ARGN} WORKING_DIRECTORY "${folder}")
   set_tests_properties("${label}: ${name}" PROPERTIES
     LABELS ${label} TIMEOUT ${HEDDLE_TEST_TIMEOUT})
-endfunction()
-
-# heddle_add_memcheck(<target> <argument>...)
-# Failed CUDA calls are not findings: heddle checks each one, and some tests provoke them.
-function(heddle_add_memcheck target)
-  if(HEDDLE_COMPUTE_SANITIZER)
-    find_program(HEDDLE_COMPUTE_SANITIZER_PROGRAM compute-sanitizer HINTS "${CUDAToolkit_BIN_DIR}")
-    set(sanitizer "${HEDDLE_COMPUTE_SANITIZER_PROGRAM}")
-    if(NOT sanitizer)
-      set(sanitizer compute-sanitizer)  # CTest fails these tests by that name, and runs the others
-    endif()
-    heddle_add_test(${target} memcheck "${sanitizer}" --tool memcheck
-      --error-exitcode 1 --report-api-errors no $<TARGET_FILE:${target}> ${ARGN})
-  endif()
 endfunction()

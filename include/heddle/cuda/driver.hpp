@@ -110,7 +110,11 @@ public:
 
 private:
   void enter(int device) {
-    if (device != any_device && device != current_device()) push(device);
+    const int current = current_device();
+    if (device != any_device && device != current) return push(device);
+    // The lookup may create a context on the current device. So it is done while the right one is
+    // current, before a thread that defaults to device 0 can need it.
+    if (current != 0) static_cast<void>(driver());
   }
 
   HEDDLE_NOINLINE void push(int device) {
