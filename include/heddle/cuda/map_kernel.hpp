@@ -174,7 +174,7 @@ private:
 
   template <std::size_t Which>
   __device__ void apply_member() {
-    item_at<Which>(maps_).each_view([this]<class View>(View& view) {
+    item_at<Which>(maps_).each_view([&]<class View>(View& view) {
       each_view([&view]<class Other>(const Other& other, std::size_t member) {
         if constexpr (Other::element_size == View::element_size) {
           if (member + 1 <= Which && view.is_written_by(other)) view.copies.assign(other.copies);
