@@ -59,7 +59,8 @@ configure_for_gpu() {
     grep -a -m 1 -A 3 '^CMake Error' "$output" | grep -a . | remarks
     return 1
   fi
-  sed -n 's/^-- heddle: \(left out \)/\1/p' "$output" | remarks
+  # Without a GPU the toolkit is turned off above, and what that leaves out is no news.
+  [[ ! -f $work/gpu ]] || sed -n 's/^-- heddle: \(left out \)/\1/p' "$output" | remarks
 }
 
 stage_build() {

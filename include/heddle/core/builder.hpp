@@ -71,7 +71,8 @@ public:
   }
 
   /// `map(name, accesses..., function)`. The function gets each parameter by value and one element
-  /// of each view by reference, for every index. Returns a `map_task`.
+  /// of each view by reference, for every index. On CUDA the reference may be to a copy, unless the
+  /// access accumulates, so it leads to no other element. Returns a `map_task`.
   template <class... Args, class Compiler = detail::this_compiler>
   auto map(const detail::label& name, Args&&... args) {
     return split<detail::task_kind::map, Compiler>(name, std::forward<Args>(args)...);

@@ -111,8 +111,8 @@ private:
     }
     if (captured.allocations != captured.frees && !captured.has_unknown_nodes) {
       fail<usage_error>(
-          "its capture allocates memory {} times and frees it {} times; it must free all that it "
-          "allocates, and nothing else",
+          "its capture must free all that it allocates, and nothing else (allocations: {}, "
+          "frees: {})",
           captured.allocations, captured.frees);
     }
   }
