@@ -86,6 +86,12 @@ foreach(source IN LISTS sources)
   endforeach()
 endforeach()
 
+if(HEDDLE_HAS_NVCC)
+  heddle_add_test("every kernel with relocatable device code" headers ${nvcc} -rdc=true
+    -DHEDDLE_SEPARATE_COMPILATION -Werror=all-warnings -Xcompiler=-Wall,-Wextra,-Werror
+    "${HEDDLE_TESTS_DIR}/device_code/bodies.cu")
+endif()
+
 heddle_add_test("cpp blocks" docs
   "${CMAKE_COMMAND}" -DLANGUAGE=cpp -P "${scripts}/RunDocs.cmake" -- ${host_compiler})
 if(HEDDLE_HAS_NVCC)

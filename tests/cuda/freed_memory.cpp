@@ -121,3 +121,56 @@ TEST_CASE_METHOD(cuda_fixture, "fills and copies within the device are patched p
   CHECK(step_of_run(exec) == update_step::patch);
   CHECK(y.values() == numbers(1000, 3));
 }
+
+TEST_CASE_METHOD(cuda_fixture, "a download from a temporary follows it into a new arena") {
+  const array to{gpu, "to", 1, heddle::memory::pinned};
+  const array other{gpu, "other", 1, heddle::memory::pinned};
+  const heddle::var<int> size{"size", 1};
+  heddle::builder b;
+  const auto scratch = b.temporary<int>("scratch", size);
+  b.task("fill", scratch.write(), size.read(), change{fill});
+  const heddle::task_id download =
+      b.task("download", to.view.write(), scratch.slice(0, 1).read(), transfer{copy});
+  heddle::cuda_executable exec{b.build()};
+  exec.run();
+  swap(to.view, other.view);
+  CHECK(step_of_run(exec) == update_step::patch);
+  exec.enable(download, false);
+  CHECK(step_of_run(exec) == update_step::patch);
+  size.set(1000);
+  CHECK(step_of_run(exec) == update_step::instantiate);
+  CHECK(step_of_run(exec) == update_step::none);
+  exec.enable(download, true);
+  exec.run();
+  CHECK(other.first() == 1000);
+}
+
+TEST_CASE_METHOD(cuda_fixture, "a download from a pool is patched while its memory is in use") {
+  const test_stream stream;
+  int* blocks[2] = {};
+  for (int*& block : blocks) ok(cudaMallocAsync(&block, 2 * sizeof(int), stream));
+  stream.wait();
+  const heddle::var<ints> now{"now", {blocks[0], 1}};
+  const heddle::var<ints> next{"next", {blocks[1], 1}};
+  const heddle::var<int> value{"value", 0};
+  const array to{gpu, "to", 1, heddle::memory::pinned};
+  heddle::builder b;
+  b.task("fill", now.write(), value.read(), change{fill});
+  b.task("step", next.write(), now.read(), transfer{plus_one});
+  b.task("download", to.view.write(), next.read(), transfer{copy});
+  heddle::cuda_executable exec{b.build()};
+  exec.run();
+  swap(now, next);
+  CHECK(step_of_run(exec) == update_step::patch);
+  next.set({blocks[0] + 1, 1});
+  CHECK(step_of_run(exec) == update_step::patch);
+
+  next.set({blocks[1] + 1, 1});
+  ok(cudaFreeAsync(blocks[0], stream));
+  stream.wait();
+  value.set(6);
+  CHECK(step_of_run(exec) == update_step::instantiate);
+  CHECK(to.first() == 7);
+  ok(cudaFreeAsync(blocks[1], stream));
+  stream.wait();
+}

@@ -100,11 +100,12 @@ struct add_atomically {
   HEDDLE_HD void operator()(int amount, int& to) const { heddle::atomic_add(to, amount); }
 };
 
-/// Writes 1 to the elements that it is given in place, and 2 to copies.
+/// Writes 1 to the elements that it is given in place, and 2 to copies. It holds the bounds
+/// inverted, so that they do not look like pointers.
 struct note_place {
   HEDDLE_HD void operator()(const int& /*staged*/, int& element) const {
     const auto at = reinterpret_cast<std::uintptr_t>(&element);
-    element = first <= at && at < last ? 1 : 2;
+    element = ~first <= at && at < ~last ? 1 : 2;
   }
 
   std::uintptr_t first;
@@ -113,7 +114,36 @@ struct note_place {
 
 inline note_place places_in(const array& x) {
   const auto first = reinterpret_cast<std::uintptr_t>(x.memory.data());
-  return {first, first + x.memory.size() * sizeof(int)};
+  return {~first, ~(first + x.memory.size() * sizeof(int))};
+}
+
+/// Writes the mirror image of its element.
+struct scatter_backwards {
+  HEDDLE_HD void operator()(int index, int& /*own*/) const { last[-index] = index; }
+  int* last;
+};
+
+struct four_sums {
+  double values[4];
+};
+
+/// Starts from zero, so it goes wrong if its result lies on top of an operand.
+struct add_four {
+  HEDDLE_HD four_sums operator()(const four_sums& left, const four_sums& right) const {
+    four_sums sum{};
+    for (int at = 0; at < 4; ++at) sum.values[at] = left.values[at] + right.values[at];
+    return sum;
+  }
+};
+
+struct four_ones {
+  HEDDLE_HD four_sums operator()(std::size_t /*i*/) const { return {{1, 1, 1, 1}}; }
+};
+
+/// Argument-dependent lookup must not take this for heddle's function of that name.
+template <class T>
+T* address_of(T* pointer) {
+  return pointer;
 }
 
 struct mix_into {
@@ -235,6 +265,32 @@ TEST_CASE_METHOD(cuda_fixture, "a large map whose function uses addresses gets t
 #endif
   heddle::cuda_executable{g}.run();
   CHECK((y.values() == numbers(large_count(), 1)));
+}
+
+TEST_CASE_METHOD(cuda_fixture, "a large map may write its output through a pointer", "[kernels]") {
+  array indices{gpu, "indices", large_count()};
+  array out{gpu, "out", large_count()};
+  numbers expected(large_count());
+  std::iota(expected.begin(), expected.end(), 0);
+  indices.assign(expected);
+  heddle::builder b;
+  b.map("scatter", indices.view.read(), out.view.write(),
+        scatter_backwards{out.memory.data() + large_count() - 1});
+  heddle::cuda_executable{b.build()}.run();
+  std::ranges::reverse(expected);
+  CHECK((out.values() == expected));
+}
+
+TEST_CASE_METHOD(cuda_fixture, "a reduction's operator may build its result piece by piece",
+                 "[kernels]") {
+  heddle::buffer<four_sums> result{gpu, 1};
+  const heddle::var<std::span<four_sums>> sums{"sums", result.view()};
+  heddle::builder b;
+  b.task("sum", sums.write(), [](heddle::recorder& r, std::span<four_sums> to) {
+    r.transform_reduce(to, 5000, four_sums{}, add_four{}, four_ones{});
+  });
+  heddle::cuda_executable{b.build()}.run();
+  CHECK(result.to_vector()[0].values[3] == 5000);
 }
 
 TEST_CASE_METHOD(cuda_fixture, "fused maps pass values on, whichever views they share",

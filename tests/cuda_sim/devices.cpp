@@ -65,6 +65,25 @@ TEST_CASE_METHOD(cuda_fixture, "another device's memory is refused until there i
   CHECK(near.first() == 5);
 }
 
+TEST_CASE_METHOD(cuda_fixture, "a copy between a temporary and a peer is a kernel") {
+  sim::reset(1, {.device_count = 2});
+  ok(cudaSetDevice(1));
+  const array far{gpu, "far"};
+  ok(cudaSetDevice(0));
+  const bool peers = GENERATE(false, true);
+  if (peers) ok(cudaDeviceEnablePeerAccess(1, 0));
+  const heddle::var<int> seven{"seven", 7};
+  heddle::builder b;
+  const auto scratch = b.temporary<int>("scratch", 1);
+  b.task("fill", scratch.write(), seven.read(), change{fill});
+  b.task("send", far.view.write(), scratch.read(), transfer{copy});
+  heddle::cuda_executable exec{b.build()};
+  exec.run();
+  CHECK(types_in(exec.native_graph())[1] ==
+        (peers ? cudaGraphNodeTypeKernel : cudaGraphNodeTypeMemcpy));
+  CHECK(far.first() == 7);
+}
+
 TEST_CASE_METHOD(cuda_fixture, "a GPU that reads pageable memory fills and copies it anywhere") {
   sim::reset(1, {.pageable_memory_access = true});
   const array x{gpu, "x", 1, heddle::memory::host};

@@ -29,6 +29,8 @@ struct allocation {
   bool owned = true;
   /// An alloc node keeps the address.
   bool reserved = false;
+  /// From cudaMallocAsync.
+  bool pooled = false;
   /// Never used again, although the address is.
   std::uint64_t id = 0;
 

@@ -13,10 +13,18 @@ namespace {
 
 CUresult pointer_attribute(void* out, CUpointer_attribute attribute, CUdeviceptr address) {
   return driver_api("cuPointerGetAttribute", [&] {
+    const allocation* block = state().memory.find(reinterpret_cast<const void*>(address));
+    if (block != nullptr && block->pooled && !block->exists()) {
+      violate("the attributes of a pool's memory are queried after its free");
+    }
+    require(block != nullptr && block->exists(), "the memory is pageable or freed");
+    if (attribute == CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE) {
+      // There is one pool, and nothing takes its handle.
+      required(static_cast<std::uintptr_t*>(out)) = block->pooled ? 1 : 0;
+      return;
+    }
     require(attribute == CU_POINTER_ATTRIBUTE_BUFFER_ID, "this attribute is not simulated",
             cudaErrorNotSupported);
-    const allocation* block = state().memory.find(reinterpret_cast<const void*>(address));
-    require(block != nullptr && block->exists(), "the memory is pageable or freed");
     required(static_cast<unsigned long long*>(out)) = block->id;
   });
 }

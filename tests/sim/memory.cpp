@@ -106,7 +106,9 @@ cudaError_t cudaMallocAsync(void** out, std::size_t bytes, cudaStream_t handle) 
       submit(s, op);
       address = op->memory;
     } else {
-      address = state().memory.allocate(bytes, cudaMemoryTypeDevice, s.device).address;
+      allocation& block = state().memory.allocate(bytes, cudaMemoryTypeDevice, s.device);
+      block.pooled = true;
+      address = block.address;
     }
   });
 }

@@ -38,11 +38,10 @@ refusal attempt(action body) {
 }
 
 bool needs_context(std::string_view name) {
-  static constexpr std::array<std::string_view, 8> without{
-      "cudaGetDevice",           "cudaSetDevice",
-      "cudaGetDeviceCount",      "cudaDeviceGetAttribute",
-      "cudaDriverGetVersion",    "cudaRuntimeGetVersion",
-      "cudaDeviceCanAccessPeer", "cudaThreadExchangeStreamCaptureMode"};
+  static constexpr std::array<std::string_view, 7> without{
+      "cudaGetDevice",          "cudaSetDevice",        "cudaGetDeviceCount",
+      "cudaDeviceGetAttribute", "cudaDriverGetVersion", "cudaRuntimeGetVersion",
+      "cudaDeviceCanAccessPeer"};
   return std::ranges::find(without, name) == without.end();
 }
 

@@ -157,6 +157,18 @@ public:
     return type->memory(values_[slot]->payload());
   }
 
+  /// Whether one of this executable's variables covers the address now.
+  [[nodiscard]] HEDDLE_NOINLINE bool holds(const void* address) const {
+    const interval_tree::query range = var_state::addresses({address, 1});
+    const std::lock_guard lock{the_registry().mutex};
+    const interval_tree& claims = the_registry().claims;
+    for (const interval* hit = claims.next(range); hit != nullptr; hit = claims.next(range, hit)) {
+      const auto& use = static_cast<const claim&>(*hit);
+      if (use.owner == &self_ && claim_book::bound(use)) return true;
+    }
+    return false;
+  }
+
   /// How many accesses the last refresh changed, other than back to memory that they had lately.
   [[nodiscard]] std::size_t novelty() const noexcept { return novelty_; }
 

@@ -95,6 +95,10 @@ public:
   [[nodiscard]] launch_number launches() const noexcept { return launches_.load(); }
   [[nodiscard]] bool has_been_updated() const noexcept { return updated_; }
 
+  [[nodiscard]] bool owns_as_temporary(const void* address) const noexcept {
+    return workspace_.arena_holds(address);
+  }
+
   /// Null for a join, and for a task that was fused into another.
   [[nodiscard]] operation* operations_of(std::uint32_t node) const noexcept {
     return node < chains_.size() ? chains_[node] : nullptr;

@@ -59,6 +59,11 @@ public:
     return at->memory.data();
   }
 
+  [[nodiscard]] bool arena_holds(const void* address) const noexcept {
+    const auto first = reinterpret_cast<std::uintptr_t>(arena_.data());
+    return reinterpret_cast<std::uintptr_t>(address) - first < arena_.bytes();
+  }
+
   [[nodiscard]] const temporary_usage& usage() const noexcept { return usage_; }
 
   [[nodiscard]] bool has_retired() const noexcept { return !young_.empty() || !old_.empty(); }

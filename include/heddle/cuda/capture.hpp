@@ -23,7 +23,8 @@ struct named_memory {
 
 /// What heddle has read from a captured graph.
 struct capture_contents {
-  /// All that an update cannot change: the nodes' types, the edges and the kernels' attributes.
+  /// All that an update cannot change: the nodes' types, the edges, and the kernels' cluster shapes
+  /// and cooperative launches.
   flat_vector<unsigned char> shape;
   /// The nodes' parameters.
   flat_vector<unsigned char> values;

@@ -8,8 +8,8 @@
 
 namespace heddle::detail {
 
-/// Reads a captured graph and the graphs inside it. What it cannot read makes the capture count as
-/// changed whenever it is made again, and is never an error.
+/// Reads a captured graph and the graphs inside it. A node of an unknown type, or a kernel whose
+/// arguments CUDA does not show, makes the capture count as changed whenever it is made again.
 class capture_reader {
 public:
   [[nodiscard]] HEDDLE_COLD static capture_contents read(cudaGraph_t graph) {
@@ -118,6 +118,14 @@ private:
     const bool has_cooperative =
         succeeded(cudaGraphKernelNodeGetAttribute(node, cudaLaunchAttributeCooperative, &value));
     append(found_.shape, has_cooperative, value.cooperative);
+
+    for (const cudaLaunchAttributeID hint :
+         {cudaLaunchAttributePriority, cudaLaunchAttributeAccessPolicyWindow,
+          cudaLaunchAttributeMemSyncDomain}) {
+      value = {};
+      succeeded(cudaGraphKernelNodeGetAttribute(node, hint, &value));
+      append(found_.values, value.pad);
+    }
 
     CUDA_KERNEL_NODE_PARAMS params{};
     if (driver().get_kernel_params(node, &params) != CUDA_SUCCESS || params.func == nullptr) {

@@ -70,7 +70,7 @@ public:
   static constexpr std::size_t word_size = word_size_for(bytes);
 
   [[nodiscard]] __device__ static bool is_aligned(const T* address) noexcept {
-    return address_of(address) % word_size == 0;
+    return detail::address_of(address) % word_size == 0;
   }
 
   __device__ void load(const T* from, bool aligned) noexcept {
@@ -115,11 +115,11 @@ private:
 };
 
 /// The number of this thread in a 1-D grid, and the number of its threads.
-[[nodiscard]] __device__ inline std::uint64_t thread_number() noexcept {
+[[nodiscard]] __device__ inline std::uint64_t global_thread_index() noexcept {
   return std::uint64_t{blockIdx.x} * blockDim.x + threadIdx.x;
 }
 
-[[nodiscard]] __device__ inline std::uint64_t thread_count() noexcept {
+[[nodiscard]] __device__ inline std::uint64_t grid_threads() noexcept {
   return std::uint64_t{gridDim.x} * blockDim.x;
 }
 

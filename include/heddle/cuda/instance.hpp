@@ -6,6 +6,7 @@
 #include <span>
 
 #include <heddle/cuda/emitter.hpp>
+#include <heddle/cuda/named_memory.hpp>
 
 namespace heddle::detail {
 
@@ -201,16 +202,15 @@ private:
   }
 
   [[nodiscard]] HEDDLE_NOINLINE bool finds_freed_memory() const {
-    const auto is_orphan = [this](std::uint32_t node) {
-      const operation* const held = table_.nodes[node].held;
-      return held != nullptr && names_freed_memory(*held);
-    };
     for (const std::uint32_t node : disabled_copies_) {
-      if (is_orphan(node)) return true;
+      if (may_name_freed_memory(*table_.nodes[node].held, nullptr, source_)) return true;
     }
     for (const std::uint32_t place : stale_) {
+      const std::uint32_t task = source_.plan().node_at[place];
+      const operation* const present = source_.is_on(task) ? source_.operations_of(task) : nullptr;
       for (std::uint32_t at = table_.first_node[place]; at < table_.first_node[place + 1]; ++at) {
-        if (is_orphan(at)) return true;
+        const operation* const held = table_.nodes[at].held;
+        if (held != nullptr && may_name_freed_memory(*held, present, source_)) return true;
       }
     }
     return false;

@@ -37,7 +37,7 @@ public:
     for (std::size_t at = count_; at-- > 0;) {
       if (!kept_[at]->outlives_its_memory()) continue;
       drop(at);
-      reason = "a copy or a capture named memory that has been freed";
+      reason = "a copy or a capture named memory that may have been freed";
     }
     if (count_ != 0) reason = reuse(report);
     if (reason != nullptr) {

@@ -46,29 +46,29 @@ __global__ void __launch_bounds__(most_block_threads)
   auto* const bytes = static_cast<unsigned char*>(fill.data);
   const word_range range{bytes, count * fill.width};
   HEDDLE_NO_UNROLL
-  for (std::uint64_t at = thread_number(); at < range.words; at += thread_count()) {
+  for (std::uint64_t at = global_thread_index(); at < range.words; at += grid_threads()) {
     reinterpret_cast<uint4*>(bytes + range.head)[at] = uint4{pattern, pattern, pattern, pattern};
   }
-  if (thread_number() < range.loose) {
-    unsigned char* const byte = bytes + range.loose_offset(thread_number());
+  if (global_thread_index() < range.loose) {
+    unsigned char* const byte = bytes + range.loose_offset(global_thread_index());
     *byte = static_cast<unsigned char>(pattern >> 8 * (address_of(byte) % 4));
   }
 }
 
 /// Stores whole words, and loads each in pieces of the type that `from` is aligned to.
-template <class Piece>
+template <class Load>
 __device__ void copy_words(void* to, const void* from, std::uint64_t words) {
-  constexpr std::size_t pieces = widest_word / sizeof(Piece);
-  constexpr bool whole = pieces == 1;
+  constexpr std::size_t loads = widest_word / sizeof(Load);
+  constexpr bool whole = loads == 1;
   HEDDLE_NO_UNROLL
-  for (std::uint64_t at = thread_number(); at < words; at += 2 * thread_count()) {
-    const std::uint64_t next = at + thread_count();
-    chunk<Piece, pieces> first;
-    chunk<Piece, pieces> second;
-    first.load(static_cast<const Piece*>(from) + at * pieces, whole);
-    if (next < words) second.load(static_cast<const Piece*>(from) + next * pieces, whole);
-    first.store(static_cast<Piece*>(to) + at * pieces, true);
-    if (next < words) second.store(static_cast<Piece*>(to) + next * pieces, true);
+  for (std::uint64_t at = global_thread_index(); at < words; at += 2 * grid_threads()) {
+    const std::uint64_t next = at + grid_threads();
+    chunk<Load, loads> first;
+    chunk<Load, loads> second;
+    first.load(static_cast<const Load*>(from) + at * loads, whole);
+    if (next < words) second.load(static_cast<const Load*>(from) + next * loads, whole);
+    first.store(static_cast<Load*>(to) + at * loads, true);
+    if (next < words) second.store(static_cast<Load*>(to) + next * loads, true);
   }
 }
 
@@ -85,8 +85,8 @@ __global__ void __launch_bounds__(most_block_threads)
   } else {
     copy_words<std::uint8_t>(to + range.head, source, range.words);
   }
-  if (thread_number() < range.loose) {
-    const std::uint64_t offset = range.loose_offset(thread_number());
+  if (global_thread_index() < range.loose) {
+    const std::uint64_t offset = range.loose_offset(global_thread_index());
     to[offset] = from[offset];
   }
 }

@@ -15,7 +15,7 @@ template <class Body>
 __global__ void __launch_bounds__(most_block_threads)
     loop_kernel(const __grid_constant__ Body body, std::uint64_t count) {
   HEDDLE_NO_UNROLL
-  for (std::uint64_t item = thread_number(); item < count; item += thread_count()) {
+  for (std::uint64_t item = global_thread_index(); item < count; item += grid_threads()) {
     detail::call_body(body, std::size_t{item});
   }
 }
@@ -33,7 +33,8 @@ template <class Body, int Rank>
 __global__ void __launch_bounds__(most_block_threads)
     nested_loop_kernel(const __grid_constant__ Body body, loop_extents extents) {
   HEDDLE_NO_UNROLL
-  for (std::uint64_t column = thread_number(); column < extents.columns; column += thread_count()) {
+  for (std::uint64_t column = global_thread_index(); column < extents.columns;
+       column += grid_threads()) {
     HEDDLE_NO_UNROLL
     for (std::uint64_t row = blockIdx.y * blockDim.y + threadIdx.y; row < extents.rows;
          row += std::uint64_t{gridDim.y} * blockDim.y) {
@@ -82,7 +83,7 @@ void describe_loop_kernel(const operation& op, device_info& device, node_params&
     void (*const typed)(Body, std::uint64_t) = &loop_kernel<mark_HEDDLE_HD_or_host_only<Body>>;
     const void* const kernel = HEDDLE_KERNEL_ADDRESS(typed);
     if constexpr (has_map_kernel<Body>) {
-      if (describe_map_kernel(loop.body, op.count, kernel, device, out)) return;
+      if (detail::describe_map_kernel(loop.body, op.count, kernel, device, out)) return;
     }
     const unsigned threads = device.block_size(kernel, op.count);
     out.set_kernel(kernel, {device.grid_size(op.count, threads), threads},

@@ -31,30 +31,6 @@ namespace heddle::detail {
   return form_of(op) == node_form::child && capture_of(op).contents.has_memory_nodes();
 }
 
-/// Whether the operation's node refers to allocations, and not only to addresses as a kernel does.
-[[nodiscard]] inline bool names_memory(const operation& op) noexcept {
-  const node_form form = form_of(op);
-  return form == node_form::copy ||
-         (form == node_form::child && !capture_of(op).contents.memory.empty());
-}
-
-/// Whether one of those allocations has been freed, also if another has its address by now.
-[[nodiscard]] HEDDLE_NOINLINE inline bool names_freed_memory(const operation& op) {
-  const auto is_gone = [](named_memory memory) {
-    return allocation_at(memory.address) != memory.allocation;
-  };
-  if (form_of(op) == node_form::copy) {
-    const auto& copy = op.as<copy_payload>();
-    return is_gone({copy.to, copy.route.to_allocation}) ||
-           is_gone({copy.from, copy.route.from_allocation});
-  }
-  if (form_of(op) != node_form::child) return false;
-  for (const named_memory& memory : capture_of(op).contents.memory) {
-    if (is_gone(memory)) return true;
-  }
-  return false;
-}
-
 /// Turns one executable's operations into node parameters.
 class lowering {
 public:

@@ -11,8 +11,8 @@
 #include <heddle/cuda/map_plan.hpp>
 
 // The kernel of large maps. A compiler does not widen the loads and stores of a loop body, so each
-// thread copies a chunk of every view into registers ("stages" it), applies the function to the
-// copies, and stores the chunks of the written views.
+// thread copies a chunk of every view into registers (which is what "staging" means here), applies
+// the function to the copies, and stores the chunks of the written views.
 //
 // A written view is loaded too, since the function may leave an element alone. If the function
 // always assigns it, the compiler removes that load.
@@ -29,7 +29,7 @@ template <class Argument, std::size_t Items>
 struct held_argument {
   static constexpr bool staged = false;
 
-  [[nodiscard]] __device__ decltype(auto) at(std::size_t first, std::size_t offset) const {
+  __device__ decltype(auto) at(std::size_t first, std::size_t offset) const {
     return source.at(first + offset);
   }
 
@@ -51,7 +51,7 @@ struct held_argument<element_argument<Element, false>, Items> {
   template <class Other>
   [[nodiscard]] __device__ bool is_written_by(const Other& other) const noexcept {
     return Other::written && Other::element_size == element_size &&
-           address_of(source.data) == address_of(other.source.data);
+           detail::address_of(source.data) == detail::address_of(other.source.data);
   }
 
   const element_argument<Element, false>& source;
@@ -77,7 +77,7 @@ map_view view_of(const parameter_argument<T>& /*parameter*/, std::size_t length,
 template <class Element, bool Accumulates>
 map_view view_of(const element_argument<Element, Accumulates>& view, std::size_t length,
                  std::size_t member) {
-  return {.address = address_of(view.data),
+  return {.address = detail::address_of(view.data),
           .element_size = sizeof(Element),
           .length = length,
           .member = member,
@@ -257,7 +257,7 @@ struct maps_of<map_body<F, std::index_sequence<Index...>, Arguments...>>
   /// Writes an entry for each argument, and moves `views` past them.
   static void list_views(const body_type& map, std::size_t length, map_view*& views,
                          std::size_t member = 0) {
-    ((*views++ = view_of(item_at<Index>(map.arguments), length, member)), ...);
+    ((*views++ = detail::view_of(item_at<Index>(map.arguments), length, member)), ...);
   }
 };
 
@@ -306,7 +306,8 @@ __global__ void __launch_bounds__(most_block_threads)
   }
   const std::uint64_t staged = plan.tiles * tile_items;
   HEDDLE_NO_UNROLL
-  for (std::uint64_t rest = thread_number(); rest < plan.count - staged; rest += thread_count()) {
+  for (std::uint64_t rest = global_thread_index(); rest < plan.count - staged;
+       rest += grid_threads()) {
     body(std::size_t{rest < plan.first ? rest : rest + staged});
   }
 }
@@ -328,7 +329,8 @@ bool describe_map_kernel(const Body& body, std::uint64_t count, const void* plai
                    .chunk_items = maps::chunk_items,
                    .thread_items = maps::chunk_items * maps::thread_chunks,
                    .fused = maps::fused},
-                  std::addressof(body), views, count, device, out);
+                  {reinterpret_cast<const std::byte*>(std::addressof(body)), sizeof(Body)}, views,
+                  count, device, out);
 }
 
 }  // namespace heddle::detail

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <span>
 
 #include <heddle/cuda/chunk.hpp>
@@ -46,6 +47,27 @@ HEDDLE_NOINLINE inline bool can_stage(std::span<const map_view> views) noexcept 
   return true;
 }
 
+/// Whether the body holds a pointer into a staged view besides the views' own, as a function does
+/// that scatters into its output. What it read or wrote through that would miss the copies.
+HEDDLE_NOINLINE inline bool points_into_staged_views(std::span<const std::byte> body,
+                                                     std::span<const map_view> views) noexcept {
+  const auto is_staged = [views](std::uintptr_t address) {
+    for (const map_view& view : views) {
+      if (view.staged && view.address <= address && address <= view.end()) return true;
+    }
+    return false;
+  };
+  std::size_t own = 0;
+  for (const map_view& view : views) own += is_staged(view.address) ? 1U : 0U;
+  std::size_t found = 0;
+  for (std::size_t at = 0; at + sizeof(void*) <= body.size(); at += sizeof(void*)) {
+    std::uintptr_t bits = 0;
+    std::memcpy(&bits, body.data() + at, sizeof bits);
+    found += is_staged(bits) ? 1U : 0U;
+  }
+  return found > own;
+}
+
 /// The first item at which the most views are aligned for whole words. A written view counts
 /// double, since narrow stores cost more than narrow loads.
 HEDDLE_NOINLINE inline std::uint32_t best_first_item(std::span<const map_view> views,
@@ -78,7 +100,7 @@ struct map_kernels {
 };
 
 /// Describes a launch of the staging kernel, or says that the plain one is the one to use.
-HEDDLE_NOINLINE inline bool plan_map(const map_kernels& kernels, const void* body,
+HEDDLE_NOINLINE inline bool plan_map(const map_kernels& kernels, std::span<const std::byte> body,
                                      std::span<const map_view> views, std::uint64_t count,
                                      device_info& device, node_params& out) {
   // While the device has a thread for each item, all loads are in flight at once anyway. Fused maps
@@ -89,7 +111,8 @@ HEDDLE_NOINLINE inline bool plan_map(const map_kernels& kernels, const void* bod
   const std::uint32_t first = best_first_item(views, kernels.chunk_items);
   const unsigned threads = device.block_size(kernels.staging, common / kernels.thread_items);
   const std::uint64_t tile_items = threads * kernels.thread_items;
-  if (common < first + tile_items || !can_stage(views)) return false;
+  if (common < first + tile_items || !can_stage(views) || points_into_staged_views(body, views))
+    return false;
   // The copies need local memory only if the function makes use of their addresses, as it does when
   // it works out an element's index. It must then get the elements themselves.
   if (device.facts_of(kernels.staging).local_bytes > device.facts_of(kernels.plain).local_bytes) {
@@ -99,7 +122,7 @@ HEDDLE_NOINLINE inline bool plan_map(const map_kernels& kernels, const void* bod
       at_most<std::uint64_t>((common - first) / tile_items, device.facts().widest_grid));
   const unsigned blocks_for_rest = device.grid_size(count - tiles * tile_items, threads);
   out.set_kernel(kernels.staging, {tiles > blocks_for_rest ? tiles : blocks_for_rest, threads},
-                 {body, out.keep(map_plan{count, first, tiles})});
+                 {body.data(), out.keep(map_plan{count, first, tiles})});
   return true;
 }
 

@@ -43,7 +43,7 @@ __device__ void mark_the_operator_HEDDLE_HD([[maybe_unused]] const T& value) {
 
 template <class T, class Combine>
 __device__ T combine_values(const Combine& combine, const T& left, const T& right) {
-  mark_the_operator_HEDDLE_HD<Combine>(left);
+  detail::mark_the_operator_HEDDLE_HD<Combine>(left);
   return static_cast<T>(detail::call_body(combine, left, right));
 }
 
@@ -54,7 +54,7 @@ public:
   __device__ explicit running_fold(const Combine& combine) : combine_{combine} {}
 
   __device__ void add(const T& term) {
-    ::new (&total_.value) T(empty_ ? term : combine_values(combine_, total_.value, term));
+    set(empty_ ? term : detail::combine_values(combine_, total_.value, term));
     empty_ = false;
   }
 
@@ -67,10 +67,10 @@ public:
     const unsigned warp = threadIdx.x / warp_threads;
     fold_warp(threadIdx.x, threads, warp_threads);
     if (threads <= warp_threads) return;
-    if (lane == 0) copy_words(warp_totals[warp], total_.words);
+    if (lane == 0) copy_slot(warp_totals[warp], total_.words);
     __syncthreads();
     if (warp != 0) return;
-    if (lane < warps) copy_words(total_.words, warp_totals[lane]);
+    if (lane < warps) copy_slot(total_.words, warp_totals[lane]);
     fold_warp(lane, divide_up(threads, warp_threads), warps);
   }
 
@@ -79,7 +79,10 @@ public:
 private:
   static constexpr std::size_t words = std::extent_v<decltype(value_slot<T>::words)>;
 
-  __device__ static void copy_words(std::uint32_t* to, const std::uint32_t* from) {
+  /// By reference, so that an operator never builds its result on top of its own operand.
+  __device__ void set(const T& value) { ::new (&total_.value) T(value); }
+
+  __device__ static void copy_slot(std::uint32_t* to, const std::uint32_t* from) {
     HEDDLE_UNROLL
     for (std::size_t at = 0; at < words; ++at) to[at] = from[at];
   }
@@ -95,7 +98,7 @@ private:
         other.words[at] = __shfl_down_sync(0xffffffffU, total_.words[at], distance);
       }
       if (position % (2 * distance) == 0 && position + distance < count) {
-        ::new (&total_.value) T(combine_values(combine_, total_.value, other.value));
+        set(detail::combine_values(combine_, total_.value, other.value));
       }
     }
   }
@@ -162,12 +165,12 @@ struct reduction_job {
     return count / term_chunk<Term>::items + count % term_chunk<Term>::items;
   }
 
-  /// Thread `t` takes the pieces `t`, `t + thread_count()` and so on.
+  /// Thread `t` takes the pieces `t`, `t + grid_threads()` and so on.
   __device__ void fold_own_terms(fold_type& fold) const {
     constexpr std::size_t items = term_chunk<Term>::items;
     const std::uint64_t chunks = count / items;
-    const std::uint64_t stride = thread_count();
-    std::uint64_t piece = thread_number();
+    const std::uint64_t stride = grid_threads();
+    std::uint64_t piece = global_thread_index();
     HEDDLE_NO_UNROLL
     for (; piece + (chunks_in_flight - 1) * stride < chunks; piece += chunks_in_flight * stride) {
       fold.add(fold_chunks<chunks_in_flight>(piece * items, stride * items));
@@ -198,7 +201,7 @@ struct reduction_job {
   /// `all` holds the fold of all terms in the block's first thread.
   __device__ void write_result(const fold_type& all) const {
     if (threadIdx.x != 0) return;
-    ::new (result) T(count == 0 ? init : combine_values(combine, init, all.total()));
+    ::new (result) T(count == 0 ? init : detail::combine_values(combine, init, all.total()));
   }
 
   T* result;
@@ -232,7 +235,7 @@ __global__ void __launch_bounds__(reduction_threads)
   // Only a grid of one block has threads without a term.
   terms.fold_block(static_cast<unsigned>(at_most<std::uint64_t>(job.pieces(), reduction_threads)));
   if (gridDim.x == 1) return job.write_result(terms);
-  if (!finishes_last(*job.scratch, terms.total())) return;
+  if (!detail::finishes_last(*job.scratch, terms.total())) return;
 
   fold partials{job.combine};
   HEDDLE_NO_UNROLL

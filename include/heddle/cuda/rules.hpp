@@ -42,7 +42,8 @@ private:
   /// Where memory is, as this executable's kernels see it.
   enum class location : std::uint8_t {
     this_device,
-    mapped,  // pinned, managed, or a peer's
+    peer,    // another device's, with peer access
+    mapped,  // pinned or managed
     other_device,
     pageable,
   };
@@ -53,7 +54,7 @@ private:
     if (found.type == cudaMemoryTypeUnregistered) return location::pageable;
     if (found.type != cudaMemoryTypeDevice) return location::mapped;
     if (found.device == facts_.ordinal) return location::this_device;
-    return found.devicePointer != nullptr ? location::mapped : location::other_device;
+    return found.devicePointer != nullptr ? location::peer : location::other_device;
   }
 
   [[nodiscard]] bool kernels_reach(location where) const noexcept {
@@ -72,7 +73,11 @@ private:
       if (!kernels_reach(to)) refuse_memory(op, name_at(copy.to), to);
       if (!kernels_reach(from)) refuse_memory(op, name_at(copy.from), from);
     } else if (to != location::this_device || from != location::this_device) {
-      copy.route = {allocation_at(copy.to), allocation_at(copy.from), false};
+      const copy_route node{allocation_at(copy.to), allocation_at(copy.from), false};
+      // Peer access does not open this device's pool, where temporaries are, to the peer's engine.
+      const bool pool_and_peer = (to == location::peer && is_from_pool(node.from_allocation)) ||
+                                 (from == location::peer && is_from_pool(node.to_allocation));
+      if (!pool_and_peer || !kernels_reach(to) || !kernels_reach(from)) copy.route = node;
     }
   }
 
@@ -164,7 +169,9 @@ private:
         "its {} uses {}, which is {} that the GPU cannot reach{}; {}", op.type->label, name,
         pageable ? "pageable host memory" : "another device's memory",
         op.type->kind == operation_kind::copy ? " from a body or a device launch" : "",
-        pageable ? "use device or pinned memory" : "copy it, or call cudaDeviceEnablePeerAccess");
+        pageable
+            ? "use device or pinned memory"
+            : "copy it, or call cudaDeviceEnablePeerAccess (for a pool, cudaMemPoolSetAccess)");
   }
 
   engine& source_;

@@ -97,14 +97,13 @@ RELIED_ON("a pop restores the runtime's device", "1, 0, 1, yes") {
   return device_visitor{}.visit(0);
 }
 
-PROBE("queries of devices and entry points make no context, and cudaFree does", "no, yes",
+PROBE("queries of devices and entry points make no context, and a new capture mode does", "no, yes",
       "a thread that only asks about devices may make a context on device 0") {
   current_device();
   device_attribute(cudaDevAttrWarpSize);
+  const bool after_queries = context_exists(0);
   cudaStreamCaptureMode mode = cudaStreamCaptureModeGlobal;
   must(cudaThreadExchangeStreamCaptureMode(&mode));
-  const bool after_queries = context_exists(0);
-  must(cudaFree(nullptr));
   return list{after_queries, context_exists(0)};
 }
 
@@ -136,4 +135,20 @@ RELIED_ON("another device's memory has a device pointer only with peer access", 
   must(cudaDeviceEnablePeerAccess(0, 0));
   must(cudaPointerGetAttributes(&after, remote));
   return list{before.device, before.devicePointer != nullptr, after.devicePointer == remote};
+}
+
+RELIED_ON("a memcpy node copies a pool's memory to another device, without peer access", "7") {
+  require_two_devices();
+  must(cudaSetDevice(1));
+  int* remote = device_ints();
+  must(cudaSetDevice(0));
+  cudaStream_t stream = new_stream();
+  int* pooled = nullptr;
+  must(cudaMallocAsync(&pooled, sizeof(int), stream));
+  call{store, pooled, 7}.launch(stream);
+  must(cudaStreamSynchronize(stream));
+  cudaGraph_t graph = new_graph();
+  add_copy(graph, remote, pooled);
+  run(instantiate(graph));
+  return list{read_int(remote)};
 }

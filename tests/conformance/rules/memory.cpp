@@ -61,6 +61,21 @@ RELIED_ON("each allocation has its own buffer id, also at an address that recurs
   return outcome;
 }
 
+RELIED_ON("only a pool's memory has a pool's handle, and it has a buffer id", "yes, no, no, yes") {
+  const auto has_pool = [](const void* address) {
+    CUmemoryPool pool = nullptr;
+    return DRIVER(cuPointerGetAttribute)(&pool, CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE,
+                                         reinterpret_cast<CUdeviceptr>(address)) == CUDA_SUCCESS &&
+           pool != nullptr;
+  };
+  cudaStream_t stream = new_stream();
+  void* pooled = nullptr;
+  must(cudaMallocAsync(&pooled, 4, stream));
+  must(cudaStreamSynchronize(stream));
+  return list{has_pool(pooled), has_pool(device_ints()), has_pool(pinned_ints()),
+              buffer_id(pooled) != 0};
+}
+
 PROBE("freed and pageable memory have no buffer id, and a freed address recurs at once",
       "yes, yes, cudaSuccess, yes",
       "an id cannot tell that memory is gone, or addresses recur later") {
