@@ -83,7 +83,7 @@ void describe_loop_kernel(const operation& op, device_info& device, node_params&
     void (*const typed)(Body, std::uint64_t) = &loop_kernel<mark_HEDDLE_HD_or_host_only<Body>>;
     const void* const kernel = HEDDLE_KERNEL_ADDRESS(typed);
     if constexpr (has_map_kernel<Body>) {
-      if (detail::describe_map_kernel(loop.body, op.count, kernel, device, out)) return;
+      if (detail::describe_map_kernel(loop.body, op.count, device, out)) return;
     }
     const unsigned threads = device.block_size(kernel, op.count);
     out.set_kernel(kernel, {device.grid_size(op.count, threads), threads},

@@ -312,10 +312,10 @@ __global__ void __launch_bounds__(most_block_threads)
   }
 }
 
-/// Describes a launch of `map_kernel`, or says that `plain_kernel` is the one to use.
+/// Describes a launch of `map_kernel`, or says that `loop_kernel` is the one to use.
 template <class Body>
-bool describe_map_kernel(const Body& body, std::uint64_t count, const void* plain_kernel,
-                         device_info& device, node_params& out) {
+bool describe_map_kernel(const Body& body, std::uint64_t count, device_info& device,
+                         node_params& out) {
   using maps = maps_of<Body>;
   if constexpr (maps::fused) {
     if (!body.in_listed_order) return false;  // the kernel's order is fixed when it is compiled
@@ -324,8 +324,7 @@ bool describe_map_kernel(const Body& body, std::uint64_t count, const void* plai
   map_view* next = views;
   maps::list_views(body, count, next);
   void (*const kernel)(Body, map_plan) = &map_kernel<Body>;
-  return plan_map({.plain = plain_kernel,
-                   .staging = HEDDLE_KERNEL_ADDRESS(kernel),
+  return plan_map({.function = HEDDLE_KERNEL_ADDRESS(kernel),
                    .chunk_items = maps::chunk_items,
                    .thread_items = maps::chunk_items * maps::thread_chunks,
                    .fused = maps::fused},

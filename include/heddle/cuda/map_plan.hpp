@@ -90,38 +90,35 @@ HEDDLE_NOINLINE inline std::uint32_t best_first_item(std::span<const map_view> v
   return best;
 }
 
-/// A map's two kernels, and the sizes that the staging one was compiled for.
-struct map_kernels {
-  const void* plain;
-  const void* staging;
+/// An instance of `map_kernel`, and the sizes that it was compiled for.
+struct staging_kernel {
+  const void* function;
   std::size_t chunk_items;
   std::size_t thread_items;
   bool fused;
 };
 
-/// Describes a launch of the staging kernel, or says that the plain one is the one to use.
-HEDDLE_NOINLINE inline bool plan_map(const map_kernels& kernels, std::span<const std::byte> body,
+/// Describes a launch of the staging kernel, or says that `loop_kernel` is the one to use.
+HEDDLE_NOINLINE inline bool plan_map(const staging_kernel& staging, std::span<const std::byte> body,
                                      std::span<const map_view> views, std::uint64_t count,
                                      device_info& device, node_params& out) {
   // While the device has a thread for each item, all loads are in flight at once anyway. Fused maps
   // gain at any size, since they pass their values on in registers.
-  if (!kernels.fused && count <= device.facts().resident_threads) return false;
+  if (!staging.fused && count <= device.facts().resident_threads) return false;
   std::uint64_t common = count;
   for (const map_view& view : views) common = at_most<std::uint64_t>(common, view.length);
-  const std::uint32_t first = best_first_item(views, kernels.chunk_items);
-  const unsigned threads = device.block_size(kernels.staging, common / kernels.thread_items);
-  const std::uint64_t tile_items = threads * kernels.thread_items;
+  const std::uint32_t first = best_first_item(views, staging.chunk_items);
+  const unsigned threads = device.block_size(staging.function, common / staging.thread_items);
+  const std::uint64_t tile_items = threads * staging.thread_items;
   if (common < first + tile_items || !can_stage(views) || points_into_staged_views(body, views))
     return false;
-  // The copies need local memory only if the function makes use of their addresses, as it does when
-  // it works out an element's index. It must then get the elements themselves.
-  if (device.facts_of(kernels.staging).local_bytes > device.facts_of(kernels.plain).local_bytes) {
-    return false;
-  }
+  // The copies go to local memory if the function makes use of their addresses, as it does when it
+  // works out an element's index. It must then get the elements themselves.
+  if (device.facts_of(staging.function).local_bytes != 0) return false;
   const auto tiles = static_cast<unsigned>(
       at_most<std::uint64_t>((common - first) / tile_items, device.facts().widest_grid));
   const unsigned blocks_for_rest = device.grid_size(count - tiles * tile_items, threads);
-  out.set_kernel(kernels.staging, {tiles > blocks_for_rest ? tiles : blocks_for_rest, threads},
+  out.set_kernel(staging.function, {tiles > blocks_for_rest ? tiles : blocks_for_rest, threads},
                  {body.data(), out.keep(map_plan{count, first, tiles})});
   return true;
 }
