@@ -105,11 +105,9 @@ private:
   }
 
   /// Null for heddle's own kernels, which have no clusters.
-  [[nodiscard]] const void* user_kernel_of(const operation* op) {
-    if (op == nullptr || op->type->kind != operation_kind::native) return nullptr;
-    node_params params;
-    describe(*op, params);
-    return params.kernel.func;
+  [[nodiscard]] static const void* user_kernel_of(const operation* op) {
+    const bool is_users = op != nullptr && op->type->kind == operation_kind::native;
+    return is_users ? device_of(*op).user_kernel(*op) : nullptr;
   }
 
   [[nodiscard]] cluster_shape cluster_of(const void* kernel) {

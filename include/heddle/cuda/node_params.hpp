@@ -64,6 +64,8 @@ using mark_HEDDLE_HD_or_host_only = Body;
 struct device_operation {
   node_form form;
   void (*describe)(const operation& op, device_info& device, node_params& out);
+  /// For a launch of the user's own kernel: gives that kernel.
+  const void* (*user_kernel)(const operation& op) = nullptr;
 };
 
 template <class Payload>

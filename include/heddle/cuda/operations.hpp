@@ -126,6 +126,8 @@ struct kernel_payload<std::index_sequence<Index...>, Params...> : argument_room<
     ((out.kernel.kernelParams[Index] = self.template address<Index, Params>()), ...);
   }
 
+  static const void* function(const operation& op) { return op.as<kernel_payload>().head.function; }
+
   /// Once the payload is in its final place.
   void clear_paddings() noexcept { (clear_padding<cuda_compiler>(*address<Index, Params>()), ...); }
 
@@ -139,7 +141,8 @@ struct kernel_payload<std::index_sequence<Index...>, Params...> : argument_room<
 };
 
 template <class Payload>
-inline constexpr device_operation kernel_on_device{node_form::kernel, &Payload::describe};
+inline constexpr device_operation kernel_on_device{node_form::kernel, &Payload::describe,
+                                                   &Payload::function};
 template <class Payload>
 inline constexpr operation_type kernel_type =
     describe_device_operation<Payload>(operation_kind::native, "kernel", kernel_on_device<Payload>);
