@@ -21,8 +21,9 @@
 namespace sim::detail {
 namespace {
 
-/// Smaller words are more likely to be numbers than addresses.
-constexpr std::uintptr_t lowest_host_address = std::uintptr_t{1} << 32U;
+/// Heaps and stacks lie above this. Below it the sanitizers map their shadow memory, where a pair
+/// of small integers would pass for a pointer.
+constexpr std::uintptr_t lowest_host_address = std::uintptr_t{1} << 46U;
 /// Above all mapped addresses, and below the top byte, which some processors ignore.
 constexpr std::uintptr_t unreachable_bit = std::uintptr_t{1} << 54U;
 

@@ -46,6 +46,13 @@ __global__ void copy_if_any(int* to, counted_view from) {
   }
 }
 
+struct alignas(void*) two_ints {
+  int low;
+  int high;
+};
+
+__global__ void store_high(int* to, two_ints from) { *to = from.high; }
+
 __device__ int device_variable = 0;
 
 template <class Wide>
@@ -95,6 +102,15 @@ TEST_CASE("a kernel faults on pageable memory only if it uses it", "[sim][thread
   CHECK(launch(nullptr, store, device, 1) == cudaErrorIllegalAddress);
   CHECK(cudaFree(device) == cudaErrorIllegalAddress);
   CHECK(sim::live().allocations == 0);
+}
+
+TEST_CASE("small integers among a kernel's arguments are not taken for pointers",
+          "[sim][threads]") {
+  sim::reset();
+  for (const int high : {1, 4, 1000, 5000, 16000}) {
+    ok(run_now(store_high, &device_variable, two_ints{0, high}));
+    CHECK(device_variable == high);
+  }
 }
 
 TEST_CASE("a kernel needs peer access for another device's memory", "[sim]") {
