@@ -21,9 +21,7 @@ void copy_through_scratch(heddle::recorder& r, ints to, const_ints from) {
 }
 
 void skip_unless_captures_may_allocate() {
-  int driver = 0;
-  ok(cudaDriverGetVersion(&driver));
-  if (CUDART_VERSION < 12090 || driver < 12090) SKIP("this needs CUDA 12.9");
+  if (!captures_may_allocate()) SKIP("this needs CUDA 12.9");
 }
 
 /// Does `action` while a capture in global mode is open, and says whether that capture survives.

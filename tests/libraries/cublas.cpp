@@ -101,12 +101,6 @@ constexpr shape sizes[] = {{64, 64, 64},       {2048, 2048, 2048}, {64, 64, 64},
                            {128, 2048, 2048},  {64, 64, 65'536},   {33, 17, 129},
                            {2048, 2048, 2048}, {64, 64, 64}};
 
-bool captures_may_allocate() {
-  int driver = 0;
-  support::ok(cudaDriverGetVersion(&driver));
-  return CUDART_VERSION >= 12090 && driver >= 12090;
-}
-
 TEST_CASE_METHOD(product, "cuBLAS is captured again at other sizes, with a workspace temporary") {
   heddle::builder tasks;
   tasks.task("product", size.read(), a.read(), b.read(), c.write(),
@@ -136,7 +130,7 @@ TEST_CASE_METHOD(product, "cuBLAS without a workspace runs, or before 12.9 is re
       right = is_right_at(exec, each);
     } catch (const heddle::usage_error& refusal) {
       INFO(refusal.what());
-      CHECK_FALSE(captures_may_allocate());
+      CHECK_FALSE(support::captures_may_allocate());
       CHECK_THAT(refusal.what(),
                  support::ContainsSubstring("product") && support::ContainsSubstring("allocate"));
       continue;

@@ -95,9 +95,8 @@ CUresult current_context(CUcontext* out) {
 CUresult primary_context_state(CUdevice device, unsigned* flags, int* active) {
   return driver_api("cuDevicePrimaryCtxGetState", [&] {
     require_device(device);
-    const primary_context& context = state().contexts[device];
     required(flags) = 0;
-    required(active) = context.held_by_runtime || context.retains != 0 ? 1 : 0;
+    required(active) = state().contexts[device].exists() ? 1 : 0;
   });
 }
 
@@ -105,8 +104,7 @@ CUresult primary_context_state(CUdevice device, unsigned* flags, int* active) {
 
 bool sim::has_context(int device) {
   const locked_scope lock;
-  const primary_context& context = state().contexts[device];
-  return context.held_by_runtime || context.retains != 0;
+  return state().contexts[device].exists();
 }
 
 cudaError_t cudaDeviceCanAccessPeer(int* can, int device, int peer) {

@@ -6,6 +6,8 @@ namespace sim::detail {
 
 /// A device's primary context. It exists while the runtime or the program holds it.
 struct primary_context {
+  [[nodiscard]] bool exists() const { return held_by_runtime || retains != 0; }
+
   bool held_by_runtime = false;
   std::size_t retains = 0;
 };

@@ -130,6 +130,13 @@ inline std::vector<cudaGraphNode_t> dependencies_of(cudaGraphNode_t node) {
   return found;
 }
 
+/// Whether the toolkit and the driver let a captured call allocate on its stream.
+inline bool captures_may_allocate() {
+  int driver = 0;
+  ok(cudaDriverGetVersion(&driver));
+  return CUDART_VERSION >= 12090 && driver >= 12090;
+}
+
 inline cudaKernelNodeParams kernel_of(cudaGraphNode_t node) {
   cudaKernelNodeParams params{};
   ok(cudaGraphKernelNodeGetParams(node, &params));
