@@ -1,6 +1,5 @@
 #pragma once
 
-#include <heddle/core/loop_carried.hpp>
 #include <heddle/dag/choices.hpp>
 #include <heddle/dag/components.hpp>
 #include <heddle/dag/cycles.hpp>
@@ -8,6 +7,7 @@
 #include <heddle/dag/feeder.hpp>
 #include <heddle/dag/makespan.hpp>
 #include <heddle/dag/order.hpp>
+#include <heddle/dag/paths.hpp>
 #include <heddle/dag/recurrence.hpp>
-#include <heddle/dag/reduction.hpp>
-#include <heddle/dag/timing.hpp>
+#include <heddle/dag/transitive_reduction.hpp>
+#include <heddle/inspect/loop_carried.hpp>

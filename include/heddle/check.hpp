@@ -8,7 +8,7 @@
 #include <vector>
 
 #include <heddle/heddle.hpp>
-#include <heddle/tools/checked_run.hpp>
+#include <heddle/inspect/checked_run.hpp>
 
 namespace heddle {
 

@@ -2,11 +2,11 @@
 
 // Variables, the builder, the CPU backend and DOT export; under nvcc, the CUDA backend too.
 
-#include <heddle/core/buffer.hpp>
-#include <heddle/core/builder.hpp>
-#include <heddle/core/executable.hpp>
-#include <heddle/core/export.hpp>
-#include <heddle/core/reduction.hpp>
+#include <heddle/builder/builder.hpp>
+#include <heddle/data/buffer.hpp>
+#include <heddle/execute/executable.hpp>
+#include <heddle/inspect/to_dot.hpp>
+#include <heddle/record/reduce.hpp>
 
 #if HEDDLE_HAS_CUDA
 #include <heddle/cuda/backend.hpp>

@@ -7,11 +7,11 @@
 #include <string>
 #include <vector>
 
-#include <heddle/core/picture.hpp>
-#include <heddle/core/structure.hpp>
+#include <heddle/derive/structure.hpp>
 #include <heddle/dot/highlight.hpp>
 #include <heddle/heddle.hpp>
-#include <heddle/tools/chrome_trace.hpp>
+#include <heddle/inspect/chrome_trace.hpp>
+#include <heddle/inspect/picture.hpp>
 
 namespace heddle {
 

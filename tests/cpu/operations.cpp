@@ -1,4 +1,4 @@
-#include <heddle/core/engine.hpp>
+#include <heddle/execute/engine.hpp>
 #include <heddle/heddle.hpp>
 
 #include <array>

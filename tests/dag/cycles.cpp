@@ -2,7 +2,7 @@
 
 #include <heddle/dag/components.hpp>
 #include <heddle/dag/cycles.hpp>
-#include <heddle/dag/timing.hpp>
+#include <heddle/dag/paths.hpp>
 
 #include "support.hpp"
 

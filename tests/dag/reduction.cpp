@@ -1,4 +1,4 @@
-#include <heddle/dag/reduction.hpp>
+#include <heddle/dag/transitive_reduction.hpp>
 
 #include "support.hpp"
 

@@ -1,4 +1,4 @@
-#include <heddle/dag/timing.hpp>
+#include <heddle/dag/paths.hpp>
 
 #include "support.hpp"
 

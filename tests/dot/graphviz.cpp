@@ -1,6 +1,6 @@
 #include <sstream>
 
-#include <heddle/dag/reduction.hpp>
+#include <heddle/dag/transitive_reduction.hpp>
 
 #include "support.hpp"
 #include "support/shell.hpp"

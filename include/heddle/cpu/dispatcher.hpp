@@ -5,13 +5,13 @@
 #include <cstdint>
 #include <span>
 
-#include <heddle/core/basic_operations.hpp>
-#include <heddle/core/task_failure.hpp>
-#include <heddle/core/timing.hpp>
 #include <heddle/cpu/plan_chooser.hpp>
 #include <heddle/cpu/ready_queue.hpp>
 #include <heddle/cpu/shared_loop.hpp>
 #include <heddle/cpu/work_plan.hpp>
+#include <heddle/execute/node_time.hpp>
+#include <heddle/execute/task_failure.hpp>
+#include <heddle/record/basic_operations.hpp>
 
 namespace heddle::detail {
 

@@ -5,10 +5,10 @@
 #include <memory>
 #include <span>
 
-#include <heddle/core/allocation.hpp>
-#include <heddle/core/engine.hpp>
-#include <heddle/core/graph.hpp>
 #include <heddle/cpu/job.hpp>
+#include <heddle/data/allocation.hpp>
+#include <heddle/derive/graph.hpp>
+#include <heddle/execute/engine.hpp>
 
 namespace heddle::detail {
 

@@ -7,9 +7,9 @@
 #include <mutex>
 #include <span>
 
-#include <heddle/core/engine.hpp>
 #include <heddle/cpu/dispatcher.hpp>
 #include <heddle/cpu/thread_pool.hpp>
+#include <heddle/execute/engine.hpp>
 
 namespace heddle::detail {
 
@@ -19,7 +19,7 @@ class backlog {
 public:
   void reserve_more(std::size_t count) {
     if (2 * head_ >= entries_.size()) {
-      entries_.erase(0, head_);
+      entries_.erase_range(0, head_);
       head_ = 0;
     }
     if (entries_.capacity() - entries_.size() < count)

@@ -6,9 +6,9 @@
 #include <exception>
 #include <utility>
 
-#include <heddle/core/operation.hpp>
 #include <heddle/cpu/spin.hpp>
 #include <heddle/detail/flat_vector.hpp>
+#include <heddle/record/operation.hpp>
 
 namespace heddle::detail {
 

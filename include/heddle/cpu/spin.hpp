@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <thread>
 
+#include <heddle/platform/compiler.hpp>
+
 namespace heddle::detail {
 
 inline constexpr std::size_t cache_line = 64;
@@ -24,11 +26,7 @@ public:
     constexpr nanoseconds before_yielding = 20'000;
     constexpr nanoseconds patience = 200'000;
     if (++turns_ % 64 != 0) {
-#if defined(__x86_64__) && !defined(__CUDA_ARCH__)
-      asm volatile("pause");
-#elif defined(__aarch64__) && !defined(__CUDA_ARCH__)
-      asm volatile("yield");
-#endif
+      relax_processor();
       return true;
     }
     const nanoseconds now = clock_now();

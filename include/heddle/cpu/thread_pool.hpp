@@ -9,25 +9,17 @@
 #include <thread>
 #include <utility>
 
-#if defined(__linux__)
-#include <sched.h>
-#endif
-
 #include <heddle/cpu/spin.hpp>
-#include <heddle/detail/config.hpp>
 #include <heddle/detail/format.hpp>
 #include <heddle/error.hpp>
+#include <heddle/platform/config.hpp>
+#include <heddle/platform/system.hpp>
 
 namespace heddle::detail {
 
 /// The cores that this thread may run on.
 [[nodiscard]] inline std::uint32_t core_count() noexcept {
-#if defined(__linux__) && defined(CPU_COUNT)
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
-    return static_cast<std::uint32_t>(CPU_COUNT(&allowed));
-  }
-#endif
+  if (const std::uint32_t allowed = allowed_core_count(); allowed != 0) return allowed;
   return std::max(1U, std::thread::hardware_concurrency());
 }
 

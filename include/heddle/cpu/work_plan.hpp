@@ -4,7 +4,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include <heddle/core/schedule.hpp>
+#include <heddle/derive/schedule.hpp>
 
 namespace heddle::detail {
 

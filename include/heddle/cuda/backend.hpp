@@ -3,9 +3,9 @@
 #include <concepts>
 #include <span>
 
-#include <heddle/core/executable.hpp>
-#include <heddle/core/var.hpp>
 #include <heddle/cuda/kernels.hpp>
+#include <heddle/data/var.hpp>
+#include <heddle/execute/executable.hpp>
 
 namespace heddle {
 namespace detail {

@@ -6,9 +6,9 @@
 #include <type_traits>
 #include <utility>
 
-#include <heddle/core/recorder.hpp>
 #include <heddle/cuda/node_params.hpp>
 #include <heddle/detail/flat_vector.hpp>
+#include <heddle/record/recorder.hpp>
 
 // The operation that records a library's calls through stream capture.
 

@@ -3,9 +3,9 @@
 #include <cstddef>
 #include <cstdint>
 
-#include <heddle/core/basic_operations.hpp>
 #include <heddle/cuda/chunk.hpp>
 #include <heddle/cuda/loop_kernels.hpp>
+#include <heddle/record/basic_operations.hpp>
 
 // The kernels that run no code of the user's. All are templates, so that many files may include
 // them.

@@ -3,9 +3,9 @@
 #include <cstddef>
 #include <cstdint>
 
-#include <heddle/core/basic_operations.hpp>
 #include <heddle/cuda/map_kernel.hpp>
 #include <heddle/cuda/node_params.hpp>
+#include <heddle/record/basic_operations.hpp>
 
 // The kernels of `for_each`, which call the body once for each index.
 
@@ -105,7 +105,7 @@ inline constexpr device_operation loop_on_device{node_form::kernel,
                                                  &describe_loop_kernel<Body, Rank>};
 
 template <>
-struct device_code<cuda_compiler> {
+struct device_code<device_compiler> {
   template <class Loop>
   static constexpr const void* loop() {
     return &loop_on_device<typename Loop::body_type, Loop::rank>;

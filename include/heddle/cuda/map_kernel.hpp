@@ -6,9 +6,9 @@
 #include <type_traits>
 #include <utility>
 
-#include <heddle/core/map_body.hpp>
 #include <heddle/cuda/chunk.hpp>
 #include <heddle/cuda/map_plan.hpp>
+#include <heddle/record/map_body.hpp>
 
 // The kernel of large maps. A compiler does not widen the loads and stores of a loop body, so each
 // thread copies a chunk of every view into registers (which is what "staging" means here), applies

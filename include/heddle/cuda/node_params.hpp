@@ -5,9 +5,9 @@
 #include <cstring>
 #include <initializer_list>
 
-#include <heddle/core/operation.hpp>
 #include <heddle/cuda/device.hpp>
 #include <heddle/cuda/runtime.hpp>
+#include <heddle/record/operation.hpp>
 
 // One node's parameters, and the four places where they can go.
 

@@ -2,7 +2,7 @@
 
 #include <nvtx3/nvToolsExt.h>
 
-#include <heddle/core/options.hpp>
+#include <heddle/execute/options.hpp>
 
 namespace heddle {
 

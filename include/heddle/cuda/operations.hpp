@@ -6,10 +6,10 @@
 #include <type_traits>
 #include <utility>
 
-#include <heddle/core/arguments.hpp>
-#include <heddle/core/recorder.hpp>
 #include <heddle/cuda/capture.hpp>
 #include <heddle/cuda/node_params.hpp>
+#include <heddle/record/arguments.hpp>
+#include <heddle/record/recorder.hpp>
 
 // The operations that only the CUDA backend has.
 
@@ -129,7 +129,9 @@ struct kernel_payload<std::index_sequence<Index...>, Params...> : argument_room<
   static const void* function(const operation& op) { return op.as<kernel_payload>().head.function; }
 
   /// Once the payload is in its final place.
-  void clear_paddings() noexcept { (clear_padding<cuda_compiler>(*address<Index, Params>()), ...); }
+  void clear_paddings() noexcept {
+    (clear_padding<device_compiler>(*address<Index, Params>()), ...);
+  }
 
   template <std::size_t At, class Param>
   Param* address() noexcept {

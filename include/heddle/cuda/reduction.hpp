@@ -6,9 +6,9 @@
 #include <new>
 #include <type_traits>
 
-#include <heddle/core/reduction.hpp>
 #include <heddle/cuda/chunk.hpp>
 #include <heddle/cuda/node_params.hpp>
+#include <heddle/record/reduce.hpp>
 
 // A reduction is one kernel. Each thread folds its terms, each block folds its threads' values into
 // a partial result, and the block that finishes last folds those. Which terms are grouped, and in
@@ -274,14 +274,14 @@ struct reduction_kernels {
       using job_type = reduction_job<T, Combine, Term>;
       auto& job = out.add<job_type>(reduction_type<job_type>, 1, result, scratch, count, init,
                                     std::move(combine), std::move(term));
-      clear_padding<cuda_compiler>(job.term);
+      clear_padding<device_compiler>(job.term);
     }
     return has_kernel;
   }
 };
 
 template <>
-struct include_heddle_reduce_hpp_to_use_reductions<cuda_compiler> : reductions<reduction_kernels> {
-};
+struct include_heddle_reduce_hpp_to_use_reductions<device_compiler>
+    : reductions<reduction_kernels> {};
 
 }  // namespace heddle::detail

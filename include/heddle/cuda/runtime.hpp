@@ -1,6 +1,6 @@
 #pragma once
 
-#include <heddle/detail/config.hpp>
+#include <heddle/platform/config.hpp>
 
 #if !HEDDLE_HAS_CUDA
 #error "heddle: the CUDA backend's headers need nvcc; pass a heddle::backend to other files instead"

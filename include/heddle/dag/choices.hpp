@@ -9,8 +9,8 @@
 #include <vector>
 
 #include <heddle/dag/dag.hpp>
-#include <heddle/dag/escape.hpp>
 #include <heddle/dag/subset.hpp>
+#include <heddle/detail/text.hpp>
 
 namespace heddle {
 

@@ -11,12 +11,12 @@
 
 #include <heddle/dag/attributes.hpp>
 #include <heddle/dag/buckets.hpp>
-#include <heddle/dag/escape.hpp>
 #include <heddle/dag/ids.hpp>
 #include <heddle/dag/intern.hpp>
-#include <heddle/dag/lazy.hpp>
 #include <heddle/dag/when.hpp>
 #include <heddle/detail/format.hpp>
+#include <heddle/detail/lazy.hpp>
+#include <heddle/detail/text.hpp>
 #include <heddle/error.hpp>
 
 namespace heddle {

@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <heddle/detail/index.hpp>
+
 namespace heddle {
 
 /// The nodes, edges and subgraphs of a `dag` are each numbered from 0 in the order they were added.
@@ -48,11 +50,6 @@ constexpr edge_kind& operator|=(edge_kind& a, edge_kind b) noexcept { return a =
 
 namespace detail {
 
-inline constexpr std::uint32_t no_index = 0xffffffffU;
-
-[[nodiscard]] constexpr std::uint32_t narrow_index(std::size_t index) noexcept {
-  return static_cast<std::uint32_t>(index);
-}
 [[nodiscard]] constexpr node_id node_at(std::size_t index) noexcept {
   return node_id{narrow_index(index)};
 }

@@ -9,13 +9,9 @@
 
 #include <heddle/dag/attributes.hpp>
 #include <heddle/dag/ids.hpp>
+#include <heddle/detail/hash_index.hpp>
 
 namespace heddle::detail {
-
-[[nodiscard]] constexpr std::uint64_t mix_hash(std::uint64_t seed, std::uint64_t value) noexcept {
-  const std::uint64_t product = (seed * 0x9e3779b97f4a7c15U + value + 1) * 0xd6e8feb86659fd93U;
-  return product ^ (product >> 32U);
-}
 
 [[nodiscard]] inline std::uint64_t hash_of(std::string_view value) noexcept {
   return std::hash<std::string_view>{}(value);
@@ -31,51 +27,6 @@ template <class T>
   for (const T& value : values) hash = mix_hash(hash, detail::hash_of(value));
   return hash;
 }
-
-/// A flat hash table of indices into an array that the caller owns.
-class hash_index {
-public:
-  /// The index with this hash that `matches` accepts, or `no_index`.
-  template <class Matches>
-  [[nodiscard]] std::uint32_t find(std::uint64_t hash, Matches matches) const {
-    if (slots_.empty()) return no_index;
-    const auto tag = static_cast<std::uint32_t>(hash);
-    const std::size_t mask = slots_.size() - 1;
-    for (std::size_t at = tag & mask; slots_[at].index != no_index; at = (at + 1) & mask) {
-      if (slots_[at].tag == tag && matches(slots_[at].index)) return slots_[at].index;
-    }
-    return no_index;
-  }
-
-  void insert(std::uint64_t hash, std::uint32_t index) {
-    if (2 * (size_ + 1) > slots_.size()) {
-      std::vector<slot> old(slots_.empty() ? 16 : 2 * slots_.size());
-      old.swap(slots_);
-      size_ = 0;
-      for (const slot& each : old) {
-        if (each.index != no_index) place(each);
-      }
-    }
-    place({static_cast<std::uint32_t>(hash), index});
-  }
-
-private:
-  struct slot {
-    std::uint32_t tag = 0;
-    std::uint32_t index = no_index;
-  };
-
-  void place(slot value) noexcept {
-    const std::size_t mask = slots_.size() - 1;
-    std::size_t at = value.tag & mask;
-    while (slots_[at].index != no_index) at = (at + 1) & mask;
-    slots_[at] = value;
-    ++size_;
-  }
-
-  std::vector<slot> slots_;
-  std::size_t size_ = 0;
-};
 
 /// Stores each distinct string or list once. Handle 0 is the empty value.
 template <class T>

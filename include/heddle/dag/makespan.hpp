@@ -8,7 +8,7 @@
 #include <heddle/dag/dag.hpp>
 #include <heddle/dag/feeder.hpp>
 #include <heddle/dag/node_heap.hpp>
-#include <heddle/dag/timing.hpp>
+#include <heddle/dag/paths.hpp>
 
 namespace heddle {
 

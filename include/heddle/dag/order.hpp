@@ -10,8 +10,8 @@
 #include <heddle/dag/components.hpp>
 #include <heddle/dag/dag.hpp>
 #include <heddle/dag/node_heap.hpp>
+#include <heddle/dag/paths.hpp>
 #include <heddle/dag/preferences.hpp>
-#include <heddle/dag/timing.hpp>
 
 namespace heddle {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include <heddle/dag/escape.hpp>
+#include <heddle/detail/text.hpp>
 
 namespace heddle {
 

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <heddle/cuda/backend.hpp>
-#include <heddle/cuda/engine.hpp>
-#include <heddle/cuda/memory.hpp>
-#include <heddle/cuda/snapshot.hpp>
+#include <heddle/cuda/host/engine.hpp>
+#include <heddle/cuda/host/memory.hpp>
+#include <heddle/cuda/host/snapshot.hpp>
 
 namespace heddle {
 namespace detail {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <heddle/core/engine.hpp>
-#include <heddle/core/executable.hpp>
 #include <heddle/cpu/engine.hpp>
+#include <heddle/execute/engine.hpp>
+#include <heddle/execute/executable.hpp>
 
 namespace heddle {
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <heddle/core/export.hpp>
-#include <heddle/core/picture.hpp>
-#include <heddle/core/structure.hpp>
+#include <heddle/derive/structure.hpp>
+#include <heddle/inspect/picture.hpp>
+#include <heddle/inspect/to_dot.hpp>
 
 namespace heddle {
 namespace detail {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <heddle/core/graph.hpp>
-#include <heddle/core/program.hpp>
-#include <heddle/core/structure.hpp>
+#include <heddle/derive/graph.hpp>
+#include <heddle/derive/program.hpp>
+#include <heddle/derive/structure.hpp>
 
 namespace heddle {
 

@@ -9,8 +9,9 @@
 #include <type_traits>
 #include <utility>
 
-#include <heddle/detail/config.hpp>
-#include <heddle/detail/pages.hpp>
+#include <heddle/detail/index.hpp>
+#include <heddle/platform/config.hpp>
+#include <heddle/platform/system.hpp>
 
 namespace heddle::detail {
 
@@ -68,9 +69,9 @@ protected:
   std::size_t capacity_ = 0;
 };
 
-/// A growing array. Each `std::vector<T>` brings about a hundred functions into every file that
-/// includes heddle, which made up half of a client's compile time; this brings about ten.
-template <class T>
+/// A growing array, whose subscripts are of type `Index`. Members that `std::vector` has too work
+/// as they do there, except that `push_back` and `insert` give the new element.
+template <class T, class Index = std::size_t>
 class flat_vector : public flat_storage {
 public:
   flat_vector() = default;
@@ -93,7 +94,10 @@ public:
     return *this;
   }
 
-  flat_vector& operator=(const flat_vector& other) = delete;
+  flat_vector& operator=(const flat_vector& other) {
+    if (this != &other) flat_vector{other}.swap(*this);
+    return *this;
+  }
 
   ~flat_vector() {
     clear();
@@ -106,21 +110,24 @@ public:
   [[nodiscard]] const T* begin() const noexcept { return static_cast<const T*>(data_); }
   [[nodiscard]] T* end() noexcept { return static_cast<T*>(data_) + size_; }
   [[nodiscard]] const T* end() const noexcept { return static_cast<const T*>(data_) + size_; }
-  [[nodiscard]] T& operator[](std::size_t at) noexcept {
-    return static_cast<T*>(data_)[checked(at)];
-  }
-  [[nodiscard]] const T& operator[](std::size_t at) const noexcept {
+  [[nodiscard]] T& operator[](Index at) noexcept { return static_cast<T*>(data_)[checked(at)]; }
+  [[nodiscard]] const T& operator[](Index at) const noexcept {
     return static_cast<const T*>(data_)[checked(at)];
   }
-  [[nodiscard]] T& back() noexcept { return (*this)[size_ - 1]; }
-  [[nodiscard]] const T& back() const noexcept { return (*this)[size_ - 1]; }
+  [[nodiscard]] T& back() noexcept { return (*this)[static_cast<Index>(size_ - 1)]; }
+  [[nodiscard]] const T& back() const noexcept { return (*this)[static_cast<Index>(size_ - 1)]; }
+
+  /// The index of every element, for a `for` loop.
+  [[nodiscard]] index_range<Index> indices() const noexcept { return first_indices<Index>(size_); }
+  /// The index that the next element will have.
+  [[nodiscard]] Index next_index() const noexcept { return static_cast<Index>(size_); }
 
   void reserve(std::size_t count) {
     if (count > capacity_) reallocate(count, size_, moving_type());
   }
 
-  /// The same, when that many elements are about to come.
-  void expect(std::size_t count) {
+  /// The same, when that many elements are about to come: their pages are mapped at once.
+  void reserve_for_use(std::size_t count) {
     if (count > capacity_) reallocate(count, count, moving_type());
   }
 
@@ -148,7 +155,9 @@ public:
   void pop_back() noexcept { truncate(size_ - 1); }
   void clear() noexcept { truncate(0); }
 
+  /// Keeps the first `count` elements.
   void truncate(std::size_t count) noexcept {
+    HEDDLE_ASSERT(count <= size_);
     if constexpr (!std::is_trivially_destructible_v<T>) {
       while (size_ > count) static_cast<T*>(data_)[--size_].~T();
     }
@@ -162,13 +171,21 @@ public:
     size_ = count;
   }
 
+  /// Grows to `count` elements and leaves the new ones unwritten, so their pages stay unmapped.
+  void resize_for_overwrite(std::size_t count)
+    requires std::is_trivially_default_constructible_v<T>
+  {
+    reserve(count);
+    size_ = count;
+  }
+
   void assign(std::size_t count, const T& value) {
     clear();
     resize(count, value);
   }
 
   /// Removes `count` elements, from `first` on.
-  void erase(std::size_t first, std::size_t count) noexcept {
+  void erase_range(std::size_t first, std::size_t count) noexcept {
     if (count == 0) return;
     for (T* at = begin() + first; at + count != end(); ++at) *at = static_cast<T&&>(at[count]);
     truncate(size_ - count);
@@ -197,11 +214,9 @@ private:
     }
   }
 
-  [[nodiscard]] std::size_t checked(std::size_t at) const noexcept {
-#if defined(_GLIBCXX_ASSERTIONS)
-    if (at >= size_) __builtin_trap();
-#endif
-    return at;
+  [[nodiscard]] std::size_t checked(Index at) const noexcept {
+    HEDDLE_ASSERT(static_cast<std::size_t>(at) < size_);
+    return static_cast<std::size_t>(at);
   }
 };
 

@@ -10,7 +10,7 @@
 #include <iterator>
 #include <string>
 
-#include <heddle/detail/config.hpp>
+#include <heddle/platform/config.hpp>
 
 static_assert(FMT_VERSION >= 100000, "heddle needs fmt 10 or later");
 

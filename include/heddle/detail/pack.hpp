@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <utility>
 
-#include <heddle/detail/config.hpp>
+#include <heddle/platform/config.hpp>
 
 namespace heddle::detail {
 

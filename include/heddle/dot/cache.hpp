@@ -8,9 +8,9 @@
 #include <vector>
 
 #include <heddle/dag/dag.hpp>
+#include <heddle/dag/paths.hpp>
 #include <heddle/dag/recurrence.hpp>
 #include <heddle/dag/subset.hpp>
-#include <heddle/dag/timing.hpp>
 #include <heddle/dot/differences.hpp>
 #include <heddle/dot/read.hpp>
 #include <heddle/dot/write.hpp>

@@ -10,7 +10,7 @@
 #include <heddle/dag/dag.hpp>
 #include <heddle/dag/intern.hpp>
 #include <heddle/detail/format.hpp>
-#include <heddle/dot/draft.hpp>
+#include <heddle/dot/graph_assembler.hpp>
 #include <heddle/dot/keys.hpp>
 #include <heddle/dot/strings.hpp>
 

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include <heddle/dag/dag.hpp>
-#include <heddle/dag/escape.hpp>
+#include <heddle/detail/text.hpp>
 #include <heddle/dot/strings.hpp>
 
 // The attributes that heddle reads. As in Graphviz, an empty value is the same as none.

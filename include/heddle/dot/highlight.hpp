@@ -5,8 +5,8 @@
 #include <vector>
 
 #include <heddle/dag/dag.hpp>
+#include <heddle/dag/paths.hpp>
 #include <heddle/dag/subset.hpp>
-#include <heddle/dag/timing.hpp>
 #include <heddle/detail/format.hpp>
 
 namespace heddle {

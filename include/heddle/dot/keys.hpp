@@ -7,9 +7,9 @@
 #include <vector>
 
 #include <heddle/dag/dag.hpp>
-#include <heddle/dag/escape.hpp>
 #include <heddle/dag/intern.hpp>
 #include <heddle/detail/format.hpp>
+#include <heddle/detail/text.hpp>
 
 namespace heddle::detail {
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include <heddle/dag/escape.hpp>
 #include <heddle/detail/format.hpp>
+#include <heddle/detail/text.hpp>
 #include <heddle/dot/strings.hpp>
 #include <heddle/error.hpp>
 

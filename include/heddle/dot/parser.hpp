@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include <heddle/dot/draft.hpp>
 #include <heddle/dot/fields.hpp>
+#include <heddle/dot/graph_assembler.hpp>
 #include <heddle/dot/lexer.hpp>
 #include <heddle/dot/options.hpp>
 

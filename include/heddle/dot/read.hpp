@@ -9,7 +9,7 @@
 #include <utility>
 
 #include <heddle/dag/dag.hpp>
-#include <heddle/dot/draft.hpp>
+#include <heddle/dot/graph_assembler.hpp>
 #include <heddle/dot/lexer.hpp>
 #include <heddle/dot/options.hpp>
 #include <heddle/dot/parser.hpp>

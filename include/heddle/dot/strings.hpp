@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include <heddle/dag/escape.hpp>
 #include <heddle/dag/ids.hpp>
+#include <heddle/detail/text.hpp>
 
 namespace heddle::detail {
 

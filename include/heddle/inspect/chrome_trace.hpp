@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include <heddle/detail/format.hpp>
+#include <heddle/detail/text.hpp>
+
+namespace heddle::detail {
+
+/// Any bytes as a JSON string. A byte that is not UTF-8 shows as `\xHH`.
+inline std::string json_string(std::string_view plain) {
+  std::string out = "\"";
+  while (!plain.empty()) {
+    const char c = plain.front();
+    const std::size_t length = utf8_length(plain);
+    if (length == 0) {
+      append_hex_escape(out += '\\', c);
+    } else if (c == '"' || c == '\\') {
+      (out += '\\') += c;
+    } else if (static_cast<unsigned char>(c) < 0x20) {
+      append(out, "\\u{:04x}", static_cast<unsigned>(c));
+    } else {
+      out += plain.substr(0, length);
+    }
+    plain.remove_prefix(length == 0 ? 1 : length);
+  }
+  return out + '"';
+}
+
+/// Writes the Trace Event Format.
+class chrome_trace {
+public:
+  explicit chrome_trace(std::string_view process) {
+    append(out_,
+           "{{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n"
+           "{{\"ph\":\"M\",\"pid\":1,\"name\":\"process_name\",\"args\":{{\"name\":{}}}}}",
+           json_string(process));
+  }
+
+  void add_slice(std::string_view name, std::uint32_t lane, double start, double duration,
+                 std::uint64_t runs) {
+    append(out_,
+           ",\n{{\"ph\":\"X\",\"pid\":1,\"tid\":{},\"name\":{},\"ts\":{:.3f},\"dur\":{:.3f},"
+           "\"args\":{{\"runs\":{}}}}}",
+           lane + 1, json_string(name), start * 1e6, duration * 1e6, runs);
+  }
+
+  [[nodiscard]] std::string finish() && { return std::move(out_) + "\n]}\n"; }
+
+private:
+  std::string out_;
+};
+
+}  // namespace heddle::detail

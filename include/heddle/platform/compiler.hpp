@@ -1,0 +1,89 @@
+#pragma once
+
+// What heddle asks of the host compiler beyond standard C++. Each has a standard fallback.
+
+#include <atomic>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <type_traits>
+#include <typeinfo>
+
+#include <heddle/platform/config.hpp>
+
+// As default arguments, these give the file and line of the call. nvcc 12 and libc++ 15 have no
+// usable std::source_location.
+#if defined(__GNUC__) || defined(_MSC_VER)
+#define HEDDLE_CALLER_FILE __builtin_FILE()
+#define HEDDLE_CALLER_LINE static_cast<std::uint32_t>(__builtin_LINE())
+#else
+#include <source_location>
+#define HEDDLE_CALLER_FILE std::source_location::current().file_name()
+#define HEDDLE_CALLER_LINE std::source_location::current().line()
+#endif
+
+namespace heddle::detail {
+
+/// Hints that the memory is about to be read. The address need not be valid.
+inline void prefetch_line([[maybe_unused]] const void* address) noexcept {
+#if defined(__GNUC__)
+  __builtin_prefetch(address);
+#endif
+}
+
+/// Tells the processor that this thread is in a busy wait.
+inline void relax_processor() noexcept {
+#if defined(__GNUC__) && !HEDDLE_DEVICE_PASS
+#if defined(__x86_64__)
+  asm volatile("pause");
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+#endif
+}
+
+/// Keeps the optimiser from dropping the earlier stores to the memory at `address`.
+inline void keep_stores([[maybe_unused]] void* address) noexcept {
+#if defined(__GNUC__)
+  asm volatile("" : : "r"(address) : "memory");
+#else
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+#endif
+}
+
+/// Zeroes a value's padding where the compiler can, so that equal values have equal bytes.
+template <class Compiler, class T>
+void clear_padding([[maybe_unused]] T& value) noexcept {
+#if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__) && __GNUC__ >= 11
+  if constexpr (std::is_trivially_copyable_v<T> && !std::is_empty_v<T>) {
+    __builtin_clear_padding(std::addressof(value));
+  }
+#endif
+}
+
+/// Identifies `T` across shared libraries. Null in a build without run-time type information.
+template <class T>
+[[nodiscard]] constexpr const std::type_info* type_info_of() noexcept {
+#if defined(__cpp_rtti)
+  return &typeid(T);
+#else
+  return nullptr;
+#endif
+}
+
+/// Whether two results of `type_info_of` are known to be of one type.
+[[nodiscard]] inline bool same_type(const std::type_info* left,
+                                    const std::type_info* right) noexcept {
+  if (left == nullptr || right == nullptr) return false;
+#if defined(_LIBCPP_VERSION)
+  // libc++ compares addresses, which differ between libraries built with hidden visibility. Equal
+  // names mean one type, except in an unnamed namespace.
+  if (std::strcmp(left->name(), right->name()) == 0 &&
+      std::strstr(left->name(), "_GLOBAL__N_") == nullptr) {
+    return true;
+  }
+#endif
+  return *left == *right;
+}
+
+}  // namespace heddle::detail

@@ -1,0 +1,134 @@
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <heddle/data/access.hpp>
+#include <heddle/detail/pack.hpp>
+#include <heddle/record/recording.hpp>
+
+// Turns a task's accesses into its closure's arguments.
+
+namespace heddle::detail {
+
+template <class... Types>
+struct type_list {};
+
+template <class Access>
+struct argument {
+  static constexpr bool is_access = false;
+};
+
+template <class T, access_mode Mode, bool Sliced>
+struct argument<access<T, Mode, Sliced>> {
+  static constexpr bool is_access = true;
+  static constexpr bool has_value = !std::is_same_v<T, no_data>;
+  static constexpr bool accumulates = Mode == access_mode::accumulate;
+  using writable = argument<access<T, access_mode::write, Sliced>>;
+
+  static decltype(auto) fetch(recording& out) {
+    if constexpr (!has_value) {
+      out.skip_access();
+      return no_data{};
+    } else if constexpr (Sliced) {
+      const T& whole = out.next_value<T>();
+      const slice_bounds bounds = out.last_slice(view_traits<T>::size(whole));
+      return in_mode(view_traits<T>::slice(whole, bounds.first, bounds.last - bounds.first));
+    } else if constexpr (view<T>) {
+      return in_mode(out.next_value<T>());
+    } else {
+      return out.next_value<T>();
+    }
+  }
+
+private:
+  template <class View>
+  static auto in_mode(const View& whole) {
+    if constexpr (Mode == access_mode::read) {
+      return view_traits<View>::read_only(whole);
+    } else {
+      return whole;
+    }
+  }
+};
+
+template <class Argument>
+using fetched = std::remove_cvref_t<decltype(Argument::fetch(std::declval<recording&>()))>;
+
+template <class Access>
+struct argument<access_list<Access>> {
+  static constexpr bool is_access = true;
+  static constexpr bool has_value = argument<Access>::has_value;
+  static constexpr bool accumulates = argument<Access>::accumulates;
+  using writable = argument;
+
+  static const std::vector<fetched<argument<Access>>>& fetch(recording& out) {
+    std::vector<fetched<argument<Access>>> values;
+    const std::size_t count = out.next_list_size();
+    values.reserve(count);
+    for (std::size_t i = 0; i < count; ++i) values.push_back(argument<Access>::fetch(out));
+    return out.keep(std::move(values));
+  }
+};
+
+template <class Access>
+concept task_access = argument<std::remove_cvref_t<Access>>::is_access;
+
+/// Calls `use` with the values of `Arguments`, fetched from left to right.
+template <class Use, class... Values>
+decltype(auto) with_values(type_list<> /*rest*/, recording& /*out*/, Use&& use,
+                           const Values&... values) {
+  return use(values...);
+}
+
+template <class First, class... Rest, class Use, class... Values>
+decltype(auto) with_values(type_list<First, Rest...> /*rest*/, recording& out, Use&& use,
+                           const Values&... values) {
+  if constexpr (First::has_value) {
+    return detail::with_values(type_list<Rest...>{}, out, use, values..., First::fetch(out));
+  } else {
+    static_cast<void>(First::fetch(out));
+    return detail::with_values(type_list<Rest...>{}, out, use, values...);
+  }
+}
+
+/// The types of the values that `Arguments` give, after `Done`.
+template <class Done, class... Arguments>
+struct value_types {
+  using type = Done;
+};
+
+template <class... Done, class First, class... Rest>
+struct value_types<type_list<Done...>, First, Rest...>
+    : value_types<std::conditional_t<First::has_value, type_list<Done..., const fetched<First>&>,
+                                     type_list<Done...>>,
+                  Rest...> {};
+
+template <class F, class List>
+inline constexpr bool callable_with = false;
+
+template <class F, class... Values>
+inline constexpr bool callable_with<F, type_list<Values...>> = std::is_invocable_v<F&, Values...>;
+
+/// Explains a closure that does not match. `Leading` lists what it gets before the values.
+template <class F, class Leading, class... Arguments>
+constexpr bool check_closure() {
+  if constexpr (callable_with<F, typename value_types<Leading, Arguments...>::type>) {
+    return true;
+  } else {
+    constexpr bool writes =
+        callable_with<F, typename value_types<Leading, typename Arguments::writable...>::type>;
+    constexpr bool records = !std::is_same_v<Leading, type_list<>>;
+    static_assert(!writes,
+                  "heddle: the closure writes through a read access; take the read-only form");
+    static_assert(writes || !records,
+                  "heddle: the closure must take recorder&, then one value per access in order");
+    static_assert(writes || records,
+                  "heddle: a host task's function must take one value per access, in order");
+    return false;
+  }
+}
+
+}  // namespace heddle::detail

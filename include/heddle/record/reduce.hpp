@@ -1,0 +1,184 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <new>
+#include <type_traits>
+
+#include <heddle/record/recorder.hpp>
+
+// On the host a reduction is two operations: one writes partial results to scratch memory, the
+// other combines them. How the terms are grouped depends on their number alone, so the bits are the
+// same on every run, with any number of threads.
+
+namespace heddle {
+
+/// Operators for `recorder::reduce` that run on both backends.
+struct plus {
+  template <class T>
+  HEDDLE_HD T operator()(const T& left, const T& right) const {
+    return static_cast<T>(left + right);
+  }
+};
+
+struct minimum {
+  template <class T>
+  HEDDLE_HD T operator()(const T& left, const T& right) const {
+    return right < left ? right : left;
+  }
+};
+
+struct maximum {
+  template <class T>
+  HEDDLE_HD T operator()(const T& left, const T& right) const {
+    return left < right ? right : left;
+  }
+};
+
+namespace detail {
+
+inline constexpr std::uint64_t most_partials = 1024;
+
+/// On the host, each partial result covers this many consecutive terms.
+constexpr std::uint64_t terms_per_partial(std::uint64_t count) {
+  return std::max<std::uint64_t>(256, (count + most_partials - 1) / most_partials);
+}
+
+template <class T>
+struct element_term {
+  HEDDLE_HD const T& operator()(std::size_t i) const { return data[i]; }
+  const T* data;
+};
+
+template <class T, class Combine, class Term>
+struct partials_payload {
+  static constexpr bool on_host = runs_on_host<Combine>() && runs_on_host<Term>();
+  static constexpr const char* label = "reduce";
+
+  static bool same_payload(const partials_payload& left, const partials_payload& right) {
+    return left.partials == right.partials && same_value(left.combine, right.combine) &&
+           same_value(left.term, right.term);
+  }
+
+  [[nodiscard]] T at(std::size_t i) const { return static_cast<T>(term(i)); }
+  [[nodiscard]] T both(const T& left, const T& right) const {
+    return static_cast<T>(combine(left, right));
+  }
+
+  /// Four running values hide the operator's latency.
+  [[nodiscard]] T fold(std::size_t i, std::size_t end) const {
+    T total = at(i++);
+    if (end - i >= 3) {
+      T second = at(i);
+      T third = at(i + 1);
+      T fourth = at(i + 2);
+      for (i += 3; end - i >= 4; i += 4) {
+        total = both(total, at(i));
+        second = both(second, at(i + 1));
+        third = both(third, at(i + 2));
+        fourth = both(fourth, at(i + 3));
+      }
+      total = both(both(total, second), both(third, fourth));
+    }
+    for (; i < end; ++i) total = both(total, at(i));
+    return total;
+  }
+
+  /// Makes the partial results whose first term is among `first` to `last`.
+  static void run(const operation& op, std::uint64_t first, std::uint64_t last) {
+    const auto& self = op.as<partials_payload>();
+    const std::uint64_t step = terms_per_partial(op.count);
+    for (std::uint64_t part = (first + step - 1) / step; part * step < last; ++part) {
+      ::new (self.partials + part) T(self.fold(part * step, std::min(op.count, (part + 1) * step)));
+    }
+  }
+
+  T* partials;
+  Combine combine;
+  Term term;
+};
+
+template <class T, class Combine>
+struct total_payload {
+  static constexpr bool on_host = runs_on_host<Combine>();
+  static constexpr const char* label = "combine";
+
+  static bool same_payload(const total_payload& left, const total_payload& right) {
+    return left.result == right.result && left.partials == right.partials &&
+           left.terms == right.terms && same_value(left.init, right.init) &&
+           same_value(left.combine, right.combine);
+  }
+
+  static void run(const operation& op, std::uint64_t /*first*/, std::uint64_t /*last*/) {
+    const auto& self = op.as<total_payload>();
+    const std::uint64_t step = terms_per_partial(self.terms);
+    T total = self.init;
+    for (std::uint64_t part = 0; part * step < self.terms; ++part) {
+      total = static_cast<T>(self.combine(total, self.partials[part]));
+    }
+    *self.result = total;
+  }
+
+  T* result;
+  const T* partials;
+  std::uint64_t terms;
+  T init;
+  Combine combine;
+};
+
+/// `Kernels::add` records a reduction for the CUDA backend, and says whether it has a kernel.
+template <class Kernels>
+struct reductions {
+  template <class Payload>
+  static constexpr operation_type describe_stage() {
+    operation_type type = describe_operation<Payload>(operation_kind::loop, Payload::label);
+    if constexpr (Payload::on_host) type.run = &Payload::run;
+    return type;
+  }
+
+  template <class Payload>
+  static constexpr operation_type stage_type = describe_stage<Payload>();
+
+  template <class To, class T, class Combine, class Term>
+  static void of_terms(recording& out, const To& to, std::uint64_t count, const T& init,
+                       Combine combine, Term term) {
+    static_assert(!std::is_const_v<element_of<To>>, "heddle: reduce writes through a read access");
+    static_assert(std::is_trivially_copyable_v<T> && alignof(T) <= allocation_alignment,
+                  "heddle: reduce needs a trivially copyable result type");
+    if (to.size() != 1) {
+      fail<usage_error>("a reduction needs a result of one element, but {} has {}",
+                        out.name_at(to.data()), to.size());
+    }
+    if (out.where().table.is_cuda && Kernels::add(out, to.data(), count, init, combine, term)) {
+      return;
+    }
+    using first = partials_payload<T, Combine, Term>;
+    using second = total_payload<T, Combine>;
+    T* const partials = static_cast<T*>(out.scratch(most_partials * sizeof(T)));
+    clear_padding<Kernels>(
+        out.add<first>(stage_type<first>, count, partials, combine, std::move(term)).term);
+    out.add<second>(stage_type<second>, 1, to.data(), partials, count, init, std::move(combine));
+  }
+
+  template <class To, class From, class T, class Combine>
+  static void of_elements(recording& out, const To& to, const From& from, const T& init,
+                          Combine combine) {
+    of_terms(out, to, from.size(), init, std::move(combine),
+             element_term<std::remove_const_t<element_of<From>>>{from.data()});
+  }
+};
+
+struct no_reduction_kernels {
+  template <class... Args>
+  static bool add(const Args&... /*reduction*/) {
+    return false;
+  }
+};
+
+template <>
+struct include_heddle_reduce_hpp_to_use_reductions<host_compiler>
+    : reductions<no_reduction_kernels> {};
+
+}  // namespace detail
+}  // namespace heddle
