@@ -4,13 +4,20 @@
 #include <cstdint>
 #include <string_view>
 
+#include <heddle/detail/internals.hpp>
+#include <heddle/sync/processor.hpp>
+
 namespace heddle {
 
 class graph;
 struct executable_options;
 
 /// Where a buffer lives. On the CPU backend all three are ordinary memory.
-enum class memory : std::uint8_t { device, pinned, host };
+enum class memory : std::uint8_t {
+  device,  ///< The backend's own memory, which host code may not be able to reach.
+  pinned,  ///< Host memory that the backend can reach too.
+  host,    ///< Ordinary host memory.
+};
 
 namespace detail {
 
@@ -18,6 +25,8 @@ class engine;
 
 /// Stands for whichever device is current, or for none.
 inline constexpr int any_device = -1;
+
+inline constexpr std::size_t allocation_alignment = 256;
 
 struct memory_block {
   void* data = nullptr;
@@ -31,41 +40,55 @@ struct memory_source {
   void (*deallocate)(memory_block block) noexcept;
 };
 
-/// A backend's entry points. They travel with the `backend` value, so a file built by the host
-/// compiler can use a CUDA backend that an nvcc file chose.
+/// A backend's entry points. They travel with the `backend` value, so a file can use a backend that
+/// its own compiler could not have compiled.
 struct backend_table {
   const char* name;
-  bool is_cuda;
+  processor runs_on;
   engine* (*make_engine)(const graph&, const executable_options&);  // the caller owns it
   memory_source device_memory;
   memory_source pinned_memory;
   /// Device memory that a launch may allocate and free, since neither waits for other work.
   memory_source workspace_memory;
-  /// Complete on return.
+  /// Between any kinds of memory. It is complete on return.
   void (*copy)(void* to, const void* from, std::size_t bytes, int device);
 };
-
-inline constexpr std::size_t allocation_alignment = 256;
 
 }  // namespace detail
 
 /// Where graphs run and buffers live. Get one from `best_backend`, `cpu_backend` or `cuda_backend`.
+/// It is a small value that any thread may copy and use, and no member throws.
 class backend {
 public:
-  explicit constexpr backend(const detail::backend_table& table) noexcept : table_{&table} {}
-
-  /// "cpu" or "cuda".
+  /// "cpu" or "cuda". The text is never freed.
   [[nodiscard]] std::string_view name() const noexcept { return table_->name; }
-  [[nodiscard]] bool is_cuda() const noexcept { return table_->is_cuda; }
+  /// Whether this is the CUDA backend.
+  [[nodiscard]] bool is_cuda() const noexcept { return name() == "cuda"; }
 
+  /// Backends are equal if their names are.
   friend bool operator==(backend left, backend right) noexcept {
-    return left.is_cuda() == right.is_cuda();
+    return left.name() == right.name();
   }
 
-  friend const detail::backend_table& table_of(backend self) noexcept { return *self.table_; }
-
 private:
+  friend detail::internals;
+
+  explicit constexpr backend(const detail::backend_table& table) noexcept : table_{&table} {}
+  [[nodiscard]] const detail::backend_table& internal() const noexcept { return *table_; }
+
   const detail::backend_table* table_;
 };
 
+namespace detail {
+
+[[nodiscard]] inline const backend_table& table_of(backend where) noexcept {
+  return internals::of(where);
+}
+
+/// The table must outlive the program's use of the backend.
+[[nodiscard]] inline backend backend_of(const backend_table& table) noexcept {
+  return internals::make<backend>(table);
+}
+
+}  // namespace detail
 }  // namespace heddle

@@ -1,131 +1,105 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <type_traits>
 #include <vector>
 
-#include <heddle/data/allocation.hpp>
 #include <heddle/data/backend.hpp>
-#include <heddle/data/uses.hpp>
 
 namespace heddle {
 namespace detail {
 
-/// The memory of a `buffer`. Device memory is listed in the registry, so that the CPU backend can
-/// refuse it instead of crashing on it.
-class buffer_storage {
+class buffer_storage;
+
+/// The untyped half of `buffer`.
+class untyped_buffer {
 public:
-  buffer_storage(backend where, memory kind, std::size_t count, std::size_t element_size)
-      : table_{table_of(where)},
-        memory_{source_of(table_, kind), checked_bytes(count, element_size)},
-        listed_{table_.is_cuda && kind == memory::device && count != 0} {
-    if (!listed_) return;
-    listing_.first = range().first;
-    listing_.last = range().last;
-    const std::lock_guard lock{the_registry().mutex};
-    the_registry().device_buffers.insert(listing_);
-  }
+  untyped_buffer() = default;
+  untyped_buffer(backend where, memory kind, std::size_t count, std::size_t element_size);
+  untyped_buffer(untyped_buffer&& other) noexcept;
+  untyped_buffer& operator=(untyped_buffer&& other) noexcept;
+  ~untyped_buffer();
 
-  buffer_storage(const buffer_storage&) = delete;
-  buffer_storage& operator=(const buffer_storage&) = delete;
+  [[nodiscard]] void* data() const noexcept { return data_; }
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
 
-  HEDDLE_NOINLINE ~buffer_storage() {
-    try {
-      flat_vector<launch_ref> uses;
-      {
-        const std::lock_guard lock{the_registry().mutex};
-        if (listed_) the_registry().device_buffers.erase(listing_);
-        note_uses(uses, range());
-      }
-      wait_for_all(uses);
-    } catch (...) {  // NOLINT(bugprone-empty-catch): the executable reports a failed launch
-    }
-  }
-
-  [[nodiscard]] void* data() const noexcept { return memory_.data(); }
-  [[nodiscard]] std::size_t bytes() const noexcept { return memory_.bytes(); }
-  void copy(void* to, const void* from) const { table_.copy(to, from, bytes(), memory_.device()); }
+  /// One of `to` and `from` is `data()`, and the other has `count` elements.
+  void copy(void* to, const void* from, std::size_t count) const;
 
 private:
-  static std::size_t checked_bytes(std::size_t count, std::size_t element_size) {
-    if (count > static_cast<std::size_t>(PTRDIFF_MAX) / element_size) {
-      fail<usage_error>("a buffer of {} elements of {} bytes is too large", count, element_size);
-    }
-    return count * element_size;
-  }
+  void swap(untyped_buffer& other) noexcept;
 
-  [[nodiscard]] interval_tree::query range() const noexcept {
-    return var_state::addresses({data(), bytes()});
-  }
-
-  const backend_table& table_;
-  allocation memory_;
-  interval listing_;
-  bool listed_;
+  buffer_storage* storage_ = nullptr;  // owned
+  void* data_ = nullptr;
+  std::size_t size_ = 0;
 };
 
 }  // namespace detail
 
-/// Owns `size()` zeroed elements. Construction and copies are complete on return, and do not wait
-/// for launches. The destructor waits for launches that use the memory through a variable, and
-/// CUDA may make it wait for all other work on the device too.
+/// Owns `size()` elements in a backend's memory, aligned to 256 bytes. It can be moved, which
+/// leaves it empty, but not copied.
+///
+/// Construction and copies are complete on return, and do not wait for launches: call `wait()` on
+/// the variable first. They throw `cuda_error` if CUDA fails. The destructor, and an assignment,
+/// wait for the launches that use the memory through a variable, and CUDA may make them wait for
+/// all other work on the device too. Several threads may call const members at once.
 template <class T>
 class buffer {
   static_assert(std::is_trivially_copyable_v<T> && alignof(T) <= detail::allocation_alignment,
                 "heddle: a buffer holds trivially copyable elements, aligned to at most 256 bytes");
 
 public:
+  /// Has no elements.
   buffer() = default;
 
+  /// Has `count` zeroed elements. Throws `usage_error` if their size overflows, and
+  /// `std::bad_alloc` or `cuda_error` if there is too little memory.
   buffer(backend where, std::size_t count, memory kind = memory::device)
-      : storage_{new detail::buffer_storage{where, kind, count, sizeof(T)}} {}
+      : untyped_{where, kind, count, sizeof(T)} {}
 
+  /// Has a copy of `values`. Throws as the constructor above does.
   buffer(backend where, std::span<const T> values, memory kind = memory::device)
       : buffer{where, values.size(), kind} {
     copy_from(values);
   }
 
-  [[nodiscard]] std::size_t size() const noexcept {
-    return storage_ ? storage_->bytes() / sizeof(T) : 0;
-  }
-  [[nodiscard]] T* data() noexcept { return elements(); }
-  [[nodiscard]] const T* data() const noexcept { return elements(); }
+  /// The number of elements.
+  [[nodiscard]] std::size_t size() const noexcept { return untyped_.size(); }
+
+  /// Null if there are no elements. Host code may not dereference it if it is a GPU's memory.
+  [[nodiscard]] T* data() noexcept { return static_cast<T*>(untyped_.data()); }
+  /// The same, read-only.
+  [[nodiscard]] const T* data() const noexcept { return static_cast<const T*>(untyped_.data()); }
+
+  /// All elements, as the value for a variable. It does not keep the memory alive.
   [[nodiscard]] std::span<T> view() noexcept { return {data(), size()}; }
+  /// The same, read-only.
   [[nodiscard]] std::span<const T> view() const noexcept { return {data(), size()}; }
 
-  void copy_from(std::span<const T> values) {
-    if (matches(values.size())) storage_->copy(data(), values.data());
-  }
+  /// Copies `values` in. Throws `usage_error` if the sizes differ.
+  void copy_from(std::span<const T> values) { untyped_.copy(data(), values.data(), values.size()); }
 
-  void copy_to(std::span<T> values) const {
-    if (matches(values.size())) storage_->copy(values.data(), data());
-  }
+  /// Copies the elements out. Throws `usage_error` if the sizes differ.
+  void copy_to(std::span<T> values) const { untyped_.copy(values.data(), data(), values.size()); }
 
+  /// A copy of the elements on the host.
   [[nodiscard]] std::vector<T> to_vector() const {
-    std::vector<T> values(size());
-    copy_to(values);
-    return values;
+    if constexpr (std::is_same_v<T, bool>) {
+      // A vector of bool packs its bits, so it cannot be the target of a copy.
+      const auto unpacked = std::make_unique<T[]>(size());
+      copy_to({unpacked.get(), size()});
+      return std::vector<T>(unpacked.get(), unpacked.get() + size());
+    } else {
+      std::vector<T> values(size());
+      untyped_.copy(values.data(), data(), size());
+      return values;
+    }
   }
 
 private:
-  [[nodiscard]] T* elements() const noexcept {
-    return storage_ ? static_cast<T*>(storage_->data()) : nullptr;
-  }
-
-  /// Throws unless the sizes agree, and says whether there is anything to copy.
-  [[nodiscard]] bool matches(std::size_t count) const {
-    if (count != size()) {
-      detail::fail<usage_error>("cannot copy between a buffer of {} elements and a range of {}",
-                                size(), count);
-    }
-    return count != 0;
-  }
-
-  detail::box<detail::buffer_storage> storage_;
+  detail::untyped_buffer untyped_;
 };
 
 }  // namespace heddle

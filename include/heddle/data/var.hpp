@@ -1,179 +1,179 @@
 #pragma once
 
+// Variables, tokens and temporaries. Each is a handle: copies name the same thing, which lives for
+// as long as a handle or a graph names it. Any thread may call any member at any time.
+
+#include <concepts>
 #include <memory>
-#include <mutex>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <type_traits>
-#include <utility>
 
 #include <heddle/data/access.hpp>
-#include <heddle/data/uses.hpp>
-#include <heddle/data/var_state.hpp>
+#include <heddle/data/value_type.hpp>
+#include <heddle/detail/internals.hpp>
 
 namespace heddle {
 namespace detail {
 
-template <class T>
-struct typed_state : var_state {
-  explicit typed_state(std::string_view var_name)
-      : var_state{var_name, view<T> ? var_kind::view : var_kind::parameter, &value_type_of<T>} {}
+// The untyped halves of the members below. A `spare` is uninitialised memory for one value.
 
-  /// Moves the value out. With `put`, it needs no assignment from `T`.
-  std::optional<T> take() {
-    std::optional<T> old{std::move(storage)};
-    storage.reset();
-    value = nullptr;
-    return old;
-  }
+std::shared_ptr<var_state> make_variable(std::string_view name, var_kind kind,
+                                         const value_type* type);
+void set_value(var_state& state, void* moved_from, void* spare);
+void swap_values(var_state& left, var_state& right, void* spare);
+void touch_value(const var_state& state);
 
-  void put(T&& fresh) { value = std::addressof(storage.emplace(std::move(fresh))); }
-
-  std::optional<T> storage;
-};
-
-/// What variables, tokens and temporaries have in common: a shared, named identity.
-class handle {
+/// Keeps a variable's value from changing while it lives. Throws `usage_error` if there is none.
+class value_guard {
 public:
-  handle(const handle&) = default;
-  /// Assigning would change the handle and not the value, and no graph would see it.
-  handle& operator=(const handle&) = delete;
-  ~handle() = default;
+  explicit value_guard(const var_state& state);
+  value_guard(const value_guard&) = delete;
+  value_guard& operator=(const value_guard&) = delete;
+  ~value_guard();
 
-  [[nodiscard]] const std::string& name() const noexcept { return owner_->name; }
-
-  friend const std::shared_ptr<var_state>& state_of(const handle& self) noexcept {
-    return self.owner_;
-  }
-
-protected:
-  explicit handle(std::shared_ptr<var_state> owner) noexcept : owner_{std::move(owner)} {}
+  [[nodiscard]] const void* value() const noexcept { return value_; }
 
 private:
-  std::shared_ptr<var_state> owner_;
+  const void* value_ = nullptr;
 };
 
-/// A handle whose uses by launches can be awaited.
-class tracked : public handle {
-public:
-  /// Whether a launch in flight uses the memory that this holds now.
-  [[nodiscard]] bool busy() const {
-    return any_in_flight(uses_of(*state_of(*this), values::current));
-  }
-
-  /// Waits for every launch so far that uses this, or memory that it held earlier.
-  void wait() const { wait_for_all(uses_of(*state_of(*this), values::current_and_earlier)); }
-
-protected:
-  using handle::handle;
+template <class T>
+struct spare_storage {
+  alignas(T) unsigned char bytes[sizeof(T)];  // NOLINT(bugprone-sizeof-expression): any type
 };
-
-struct adopt_state {};
 
 }  // namespace detail
 
-/// A named value that tasks use: a view of memory, or a parameter. Copies share one value.
-template <class T>
-class var : public detail::tracked, public detail::sliceable<T> {
-  static_assert(std::is_copy_constructible_v<T> && std::is_same_v<T, std::remove_cvref_t<T>>,
-                "heddle: a variable holds a copyable value, not a reference or a const type");
-
+/// What variables, tokens and temporaries have in common: a shared, named identity.
+class named_handle {
 public:
-  using value_type = T;
+  /// The copy names the same thing.
+  named_handle(const named_handle& other) noexcept;
+  /// Assigning would change the handle and not the value, and no graph would see it.
+  named_handle& operator=(const named_handle&) = delete;
+  ~named_handle();
 
-  explicit var(std::string_view name)
-      : var{detail::adopt_state{}, std::make_shared<detail::typed_state<T>>(name)} {}
+  /// The name that messages and pictures use. It need not be unique.
+  [[nodiscard]] const std::string& name() const noexcept;
 
-  var(std::string_view name, T value) : var{name} { state().put(std::move(value)); }
+protected:
+  explicit named_handle(const std::shared_ptr<detail::var_state>& state) noexcept;
 
-  var(detail::adopt_state /*tag*/, std::shared_ptr<detail::var_state> owner)
-      : tracked{std::move(owner)}, detail::sliceable<T>{state_of(*this).get()} {}
-
-  [[nodiscard]] T get() const {
-    const std::lock_guard lock{detail::the_registry().mutex};
-    if (!state().storage) detail::fail<usage_error>("variable \"{}\" has no value", name());
-    return *state().storage;
-  }
-
-  /// Every executable uses the value from its next launch on. Never waits for a launch.
-  void set(T value) const {
-    std::unique_lock lock{detail::the_registry().mutex};
-    detail::note_uses(state().earlier_uses, state().extent());
-    state().notify();
-    [[maybe_unused]] const std::optional<T> old = state().take();
-    state().put(std::move(value));
-    lock.unlock();  // before the old value's destructor, which may be slow or use heddle
-  }
-
-  /// Runs the closures that name this variable again, though its value is the same.
-  void touch() const {
-    const std::lock_guard lock{detail::the_registry().mutex};
-    state().notify();
-  }
-
-  /// Exchanges the values, as one step.
-  // NOLINTNEXTLINE(performance-noexcept-swap): it notes the launches in flight, which may allocate
-  friend void swap(const var& left, const var& right) { left.exchange(right.state()); }
+  [[nodiscard]] detail::var_state& internal() const noexcept { return *shared_; }
 
 private:
-  [[nodiscard]] detail::typed_state<T>& state() const noexcept {
-    return static_cast<detail::typed_state<T>&>(*this->state_);
-  }
+  friend detail::internals;
 
-  void exchange(detail::typed_state<T>& other) const {
-    detail::typed_state<T>& mine = state();
-    if (&mine == &other) return;
-    const std::lock_guard lock{detail::the_registry().mutex};
-    detail::note_uses(mine.earlier_uses, mine.extent());
-    detail::note_uses(other.earlier_uses, other.extent());
-    mine.notify();
-    other.notify();
-    std::swap(mine.identity, other.identity);
-    std::optional<T> first = mine.take();
-    std::optional<T> second = other.take();
-    if (second) mine.put(std::move(*second));
-    if (first) other.put(std::move(*first));
-  }
+  std::shared_ptr<detail::var_state> shared_;
+};
+
+/// A variable or a token: something whose uses by launches can be awaited.
+class awaitable_handle : public named_handle {
+public:
+  /// Whether a launch in flight uses the memory that this holds now. It does not wait. Throws
+  /// `cuda_error` if the device reports a fault.
+  [[nodiscard]] bool busy() const;
+
+  /// Waits for every launch so far that uses this, or memory that it held earlier. Throws
+  /// `usage_error` inside a task of such a launch, and `cuda_error` if the device reports a fault.
+  /// A task's exception is left for its executable's `wait`.
+  void wait() const;
+
+protected:
+  using named_handle::named_handle;
 };
 
 namespace detail {
 
-template <class T>
-void unset(const var<T>& variable) {
-  auto& state = static_cast<typed_state<T>&>(*state_of(variable));
-  const std::lock_guard lock{the_registry().mutex};
-  state.notify();
-  state.take();
+[[nodiscard]] inline var_state& state_of(const named_handle& handle) noexcept {
+  return internals::of(handle);
 }
 
 }  // namespace detail
 
-/// Orders tasks, and launches, without any data. It hands the closure no value.
-class token : public detail::tracked, public detail::accessible<detail::no_data, false> {
-public:
-  token() : token{"token"} {}
-  explicit token(std::string_view name)
-      : tracked{std::make_shared<detail::var_state>(name, detail::var_kind::token, nullptr)},
-        accessible{state_of(*this).get()} {}
-};
-
-/// Scratch memory that each executable allocates for itself. See `builder::temporary`.
+/// A named value that tasks use: a view of memory, or a parameter. `view_traits` tells which.
+/// Besides what is said below, members throw what `T`'s copy and move throw, and none of those that
+/// are declared here waits for a launch.
 template <class T>
-class temporary : public detail::handle, public detail::sliceable<std::span<T>> {
+class var : public awaitable_handle, public sliceable<T> {
+  static_assert(std::is_copy_constructible_v<T> && std::is_same_v<T, std::remove_cvref_t<T>>,
+                "heddle: a variable holds a copyable value, not a reference or a const type");
+
 public:
-  temporary(detail::adopt_state /*tag*/, std::shared_ptr<detail::var_state> owner)
-      : handle{std::move(owner)}, detail::sliceable<std::span<T>>{state_of(*this).get()} {}
+  /// What `get` gives and `set` takes.
+  using value_type = T;
+
+  /// Has no value yet. An update that needs one throws `usage_error`.
+  explicit var(std::string_view name)
+      : var{detail::make_variable(name, kind, &detail::value_type_of<T>)} {}
+
+  /// Starts with that value.
+  var(std::string_view name, T value) : var{name} { store(value); }
+
+  /// A copy of the value. Throws `usage_error` if there is none.
+  [[nodiscard]] T get() const {
+    const detail::value_guard guard{internal()};
+    return *static_cast<const T*>(guard.value());
+  }
+
+  /// Every executable uses the value from its next launch on. Launches in flight keep the old one.
+  void set(T value) const { store(value); }
+
+  /// Runs the closures that name this variable again at the next update, though its value is the
+  /// same.
+  void touch() const { detail::touch_value(internal()); }
+
+  /// Exchanges the values, as one step: no launch sees one of them changed without the other.
+  // NOLINTNEXTLINE(performance-noexcept-swap): it notes the launches in flight, which may allocate
+  friend void swap(const var& left, const var& right) {
+    detail::spare_storage<T> spare;
+    detail::swap_values(detail::state_of(left), detail::state_of(right), spare.bytes);
+  }
+
+private:
+  friend detail::internals;
+
+  static constexpr auto kind =
+      detail::view<T> ? detail::var_kind::view : detail::var_kind::parameter;
+
+  explicit var(const std::shared_ptr<detail::var_state>& state) noexcept
+      : awaitable_handle{state}, sliceable<T>{state.get()} {}
+
+  void store(T& value) const {
+    detail::spare_storage<T> spare;
+    detail::set_value(internal(), std::addressof(value), spare.bytes);
+  }
 };
 
-/// Whether any of the variables or tokens is busy.
-template <std::derived_from<detail::tracked>... Vars>
+/// Orders tasks, and launches, without any data. It hands the closure no value.
+class token : public awaitable_handle, public accessible<void, false> {
+public:
+  /// Has the name "token".
+  token() : token{"token"} {}
+  /// Each token is distinct, whatever its name.
+  explicit token(std::string_view name);
+};
+
+/// Scratch memory that each executable allocates for itself. `builder::temporary` makes one, and
+/// only that builder's tasks may name it. The closure gets a `std::span<T>`.
+template <class T>
+class temporary : public named_handle, public sliceable<std::span<T>> {
+  friend detail::internals;
+
+  explicit temporary(const std::shared_ptr<detail::var_state>& state) noexcept
+      : named_handle{state}, sliceable<std::span<T>>{state.get()} {}
+};
+
+/// Whether any of the variables or tokens is `busy`.
+template <std::derived_from<awaitable_handle>... Vars>
 [[nodiscard]] bool busy(const Vars&... vars) {
   return (vars.busy() || ...);
 }
 
-template <std::derived_from<detail::tracked>... Vars>
+/// Calls `wait` on each of the variables or tokens.
+template <std::derived_from<awaitable_handle>... Vars>
 void wait(const Vars&... vars) {
   (vars.wait(), ...);
 }

@@ -5,146 +5,111 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <new>
 #include <string>
 #include <string_view>
 
-#include <heddle/data/view_traits.hpp>
-#include <heddle/detail/box.hpp>
-#include <heddle/detail/flat_vector.hpp>
-#include <heddle/detail/interval_tree.hpp>
-#include <heddle/record/operation.hpp>
-#include <heddle/sync/timeline.hpp>
-
-// What variables and executables share. All mutable fields here are guarded by `registry::mutex`,
-// which is never held while waiting for a launch or running a closure.
+#include <heddle/data/erased_value.hpp>
+#include <heddle/data/value_type.hpp>
+#include <heddle/sync/pending_launches.hpp>
+#include <heddle/sync/registry.hpp>
 
 namespace heddle::detail {
 
-enum class var_kind : std::uint8_t { parameter, view, token, temporary };
-
-/// The erased type of a variable's value.
-struct value_type {
-  const operation_type* storage;
-  void (*copy)(void* to, const void* from);
-  memory_range (*memory)(const void* value);  // null without `view_traits::memory`
-  std::size_t (*length)(const void* value);   // null unless the view can be sliced
-};
-
-struct tenant;
-
-/// Says that launches `since` to `until` of one executable use a range of memory.
-struct claim : interval {
-  static constexpr launch_number still_bound = ~launch_number{0};
-
-  tenant* owner = nullptr;  // null while the claim is not in the registry
-  launch_number since = 0;
-  launch_number until = still_bound;
-  std::uint32_t slot = 0;
-  bool exact = false;
-};
-
-/// One executable's subscription to one variable.
-struct subscription {
-  tenant* owner = nullptr;
-  subscription* next = nullptr;
-  subscription** link = nullptr;
-  std::uint32_t slot = 0;
-  bool changed = false;
-};
-
-/// Another executable whose launches conflict with this one's.
-struct rival {
-  tenant* other = nullptr;
-  std::size_t conflicts = 0;   // pairs of conflicting claims that are both still bound
-  launch_number through = 0;   // its last launch under a conflicting claim that has ended
-  launch_number followed = 0;  // its last launch that this executable already follows
-};
-
-/// An executable as its variables see it.
-struct tenant {
-  std::shared_ptr<timeline> line;
-  launch_number issued = 0;
-  flat_vector<std::uint32_t> changed_slots;  // has room for every slot, so `set` cannot fail
-  std::atomic<bool> any_changed{false};
-  flat_vector<rival> rivals;
-};
-
-struct registry {
-  std::mutex mutex;
-  interval_tree claims;
-  interval_tree device_buffers;
-  /// Stands in for an address where a variable has none; no real address has the top bit set.
-  std::atomic<std::uint64_t> next_identity{std::uint64_t{1} << 63U};
-  std::atomic<std::uint32_t> next_builder{1};
-};
-
-/// Never destroyed, so that static variables and executables can outlive everything else.
-HEDDLE_SHARED_STATE inline registry& the_registry() noexcept {
-  union immortal {
-    constexpr immortal() : value{} {}
-    ~immortal() {}  // NOLINT(modernize-use-equals-default): a default one would be deleted
-    registry value;
-  };
-  static immortal instance;
-  return instance.value;
+[[nodiscard]] inline address_range addresses_of(const memory_range& memory) noexcept {
+  return address_range::of(memory.data, memory.bytes);
 }
 
+/// Uninitialised memory for one value. Spans and numbers fit without an allocation.
+class value_storage {
+public:
+  /// A null type needs none.
+  explicit value_storage(const value_type* type) {
+    if (type == nullptr || (type->size <= sizeof small_ && type->alignment <= alignof(void*))) {
+      return;
+    }
+    large_alignment_ = std::align_val_t{type->alignment};
+    data_ = ::operator new(type->size, large_alignment_);
+  }
+  value_storage(const value_storage&) = delete;
+  value_storage& operator=(const value_storage&) = delete;
+
+  ~value_storage() {
+    if (data_ != small_) ::operator delete(data_, large_alignment_);
+  }
+
+  [[nodiscard]] void* data() const noexcept { return data_; }
+
+private:
+  alignas(void*) unsigned char small_[2 * sizeof(void*)];
+  void* data_ = small_;
+  std::align_val_t large_alignment_{};
+};
+
+/// What all handles of one variable, token or temporary share. The registry's lock guards the
+/// fields that are not const, and is held for every call.
 struct var_state : std::enable_shared_from_this<var_state> {
   var_state(std::string_view var_name, var_kind its_kind, const value_type* its_type)
       : name{var_name}, kind{its_kind}, type{its_type} {}
 
-  const std::string name;
-  const var_kind kind;
-  const value_type* const type;  // null for a token
-
-  const void* value = nullptr;  // null while unset
-  std::uint64_t identity = the_registry().next_identity.fetch_add(1, std::memory_order_relaxed);
-  subscription* subscribers = nullptr;
-  flat_vector<launch_ref> earlier_uses;  // launches over memory that the variable once held
-
-  /// The addresses by which launches that use this variable are ordered. May be empty.
-  [[nodiscard]] interval_tree::query extent() const {
-    if (kind == var_kind::token) return {identity, identity + 1};
-    if (kind != var_kind::view || value == nullptr) return {0, 0};
-    if (type->memory == nullptr) return {identity, identity + 1};
-    return addresses(type->memory(value));
+  /// The addresses by which launches that use this variable are ordered. A token, and a view that
+  /// does not say where its memory is, has its identity for an address. A parameter has none.
+  [[nodiscard]] address_range extent() const {
+    const address_range own_identity{identity, identity + 1};
+    if (kind == var_kind::token) return own_identity;
+    if (kind != var_kind::view || value.get() == nullptr) return {};
+    return type->memory == nullptr ? own_identity : addresses_of(type->memory(value.get()));
   }
 
-  static interval_tree::query addresses(const memory_range& range) noexcept {
-    const auto first = reinterpret_cast<std::uintptr_t>(range.data);
-    if (range.bytes == 0) return {0, 0};
-    return {first, first + range.bytes};
-  }
-
+  /// Tells every executable that uses this variable to take its value again.
   void notify() const noexcept {
     for (subscription* entry = subscribers; entry != nullptr; entry = entry->next) {
       if (entry->changed) continue;
       entry->changed = true;
-      entry->owner->changed_slots.push_back(entry->slot);
+      entry->owner->changed_variables.push_back(entry->variable);
       entry->owner->any_changed.store(true, std::memory_order_release);
     }
   }
+
+  const std::string name;
+  const var_kind kind;
+  const value_type* const type;  // null for a token
+  value_storage storage{type};
+  erased_value value{type, storage.data()};  // always empty for a token or a temporary
+  std::uint64_t identity = the_registry().next_identity.fetch_add(1, std::memory_order_relaxed);
+  subscription* subscribers = nullptr;
+  pending_launches earlier_users;  // launches over memory that the variable once held
 };
 
-template <class T>
-constexpr value_type describe_value() {
-  value_type type{&storage_type<T>,
-                  [](void* to, const void* from) { ::new (to) T(*static_cast<const T*>(from)); },
-                  nullptr, nullptr};
-  if constexpr (located_view<T>) {
-    type.memory = [](const void* value) -> memory_range {
-      return view_traits<T>::memory(*static_cast<const T*>(value));
-    };
+/// Which of a variable's values a question is about.
+enum class held_values : std::uint8_t { current, current_and_earlier };
+
+/// The launches that may be using the variable. It takes the registry's lock.
+HEDDLE_NOINLINE inline pending_launches launches_using(const var_state& state, held_values which) {
+  const bool with_earlier = which == held_values::current_and_earlier;
+  pending_launches found;
+  const std::lock_guard lock{the_registry().mutex};
+  found.add_users_of(state.extent());
+  // A parameter has no claims, so all launches of its subscribers count.
+  if (with_earlier || state.kind == var_kind::parameter) {
+    for (const subscription* entry = state.subscribers; entry != nullptr; entry = entry->next) {
+      found.add(entry->owner->progress, entry->owner->issued);
+    }
   }
-  if constexpr (sliceable_view<T>) {
-    type.length = [](const void* value) -> std::size_t {
-      return view_traits<T>::size(*static_cast<const T*>(value));
-    };
+  if (with_earlier) {
+    for (const launch_ref& earlier : state.earlier_users.entries()) {
+      found.add(earlier.source.lock(), earlier.launch);
+    }
   }
-  return type;
+  return found;
 }
 
-template <class T>
-inline constexpr value_type value_type_of = describe_value<T>();
+/// Leaves the variable without a value, so that an update that needs it fails. It takes the
+/// registry's lock.
+inline void unset_value(var_state& state) {
+  const std::lock_guard lock{the_registry().mutex};
+  state.notify();
+  state.value.reset();
+}
 
 }  // namespace heddle::detail

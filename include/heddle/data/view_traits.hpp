@@ -4,13 +4,14 @@
 #include <cstddef>
 #include <span>
 #include <type_traits>
+#include <utility>
 
 namespace heddle {
 
 /// The bytes that a view covers.
 struct memory_range {
-  const void* data = nullptr;
-  std::size_t bytes = 0;
+  const void* data = nullptr;  ///< The first byte.
+  std::size_t bytes = 0;       ///< How many there are from it on.
   /// False if the view leaves gaps or its end is unknown. Such a range orders launches, but is
   /// never grounds for refusing two variables as overlapping.
   bool exact = true;
@@ -22,9 +23,14 @@ struct memory_range {
 /// For overlap checks: `static memory_range memory(const T&)`.
 /// For slices: `static std::size_t size(const T&)` and
 /// `static S slice(const T&, std::size_t first, std::size_t count)`, where `S` is a view.
+/// To refuse writes: `static constexpr bool writable = false`.
+///
+/// heddle calls these on any thread, and may hold its own lock meanwhile, so they must not use
+/// heddle.
 template <class T>
 struct view_traits {};
 
+/// A pointer. Its length is unknown, so only its first byte orders launches.
 template <class Element>
   requires(!std::is_function_v<Element>)
 struct view_traits<Element*> {
@@ -76,12 +82,14 @@ struct view_traits<Mdspan<Element, Extents, Layout, Accessor<Element>>> {
 
 namespace detail {
 
+/// A type that refers to memory; any other is a parameter.
 template <class T>
 concept view = requires(const T& value) { view_traits<T>::read_only(value); };
 
 template <class T>
 concept read_only_view = view<T> && !view_traits<T>::writable;
 
+/// A view that says where its memory is.
 template <class T>
 concept located_view = view<T> && requires(const T& value) { view_traits<T>::memory(value); };
 
@@ -91,15 +99,17 @@ concept sliceable_view = view<T> && requires(const T& value, std::size_t n) {
   view_traits<T>::slice(value, n, n);
 };
 
-/// What `fill`, `copy` and `map` work on.
+}  // namespace detail
+
+/// What `fill`, `copy`, `reduce` and `map` work on: `size()` elements from the pointer `data()` on.
 template <class T>
-concept contiguous = requires(const T& value) {
+concept contiguous_view = requires(const T& value) {
   requires std::is_pointer_v<decltype(value.data())>;
   value.size();
 };
 
-template <contiguous T>
-using element_of = std::remove_pointer_t<decltype(std::declval<const T&>().data())>;
+/// The type of such a view's elements. It is const for a read-only view.
+template <contiguous_view T>
+using view_element_t = std::remove_pointer_t<decltype(std::declval<const T&>().data())>;
 
-}  // namespace detail
 }  // namespace heddle

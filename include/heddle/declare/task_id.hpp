@@ -3,6 +3,8 @@
 #include <cstdint>
 
 #include <heddle/dag/ids.hpp>
+#include <heddle/detail/graph_indices.hpp>
+#include <heddle/detail/internals.hpp>
 
 namespace heddle {
 namespace detail {
@@ -10,27 +12,44 @@ namespace detail {
 /// Tells one builder's tasks from another's. Zero is no builder.
 enum class builder_serial : std::uint32_t {};
 
+struct task_identity {
+  builder_serial builder{};
+  task_index task{};
+
+  friend bool operator==(const task_identity&, const task_identity&) = default;
+};
+
+/// The task's node in `graph::structure()`.
+[[nodiscard]] constexpr node_id structure_node(task_index task) noexcept {
+  return node_id{number_of(task)};
+}
+
 }  // namespace detail
 
-/// Names a task of one builder. It converts to the task's node in `graph::structure()`.
+/// Names a task of one builder, and of the graphs that it builds afterwards. It is a plain value,
+/// and no member throws. A function that is given the id of another builder throws `usage_error`.
 class task_id {
 public:
+  /// Names no task.
   task_id() = default;
-  task_id(detail::builder_serial builder, std::uint32_t index) noexcept
-      : builder_{builder}, index_{index} {}
 
-  operator node_id() const noexcept { return node_id{index_}; }
+  /// The task's node in `graph::structure()`.
+  operator node_id() const noexcept { return detail::structure_node(identity_.task); }
 
+  /// Whether both name one task of one builder.
   friend bool operator==(const task_id&, const task_id&) = default;
+  /// Whether `node` is the task's node in `graph::structure()`.
   friend bool operator==(const task_id& task, node_id node) noexcept {
-    return node_id{task.index_} == node;
+    return detail::structure_node(task.identity_.task) == node;
   }
 
-  friend detail::builder_serial builder_of(const task_id& task) noexcept { return task.builder_; }
-
 private:
-  detail::builder_serial builder_{};
-  std::uint32_t index_ = 0;
+  friend detail::internals;
+
+  explicit task_id(detail::task_identity identity) noexcept : identity_{identity} {}
+  [[nodiscard]] detail::task_identity internal() const noexcept { return identity_; }
+
+  detail::task_identity identity_;
 };
 
 }  // namespace heddle

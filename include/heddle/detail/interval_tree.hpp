@@ -1,116 +1,174 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include <heddle/platform/config.hpp>
 
 namespace heddle::detail {
 
-/// A half-open range of addresses, and its place in an `interval_tree`.
-struct interval {
+/// The addresses from `first` up to, and not including, `last`.
+struct address_range {
   std::uint64_t first = 0;
   std::uint64_t last = 0;
-  bool writes = false;
 
-  std::uint32_t priority = 0;
-  interval* parent = nullptr;
-  interval* child[2] = {nullptr, nullptr};
-  std::uint64_t reach = 0;          // the largest `last` in this subtree
-  std::uint64_t written_reach = 0;  // the same over the intervals that write
+  /// All empty ranges come out equal.
+  [[nodiscard]] static address_range of(const void* data, std::size_t bytes) noexcept {
+    const auto first = reinterpret_cast<std::uintptr_t>(data);
+    return bytes == 0 ? address_range{} : address_range{first, first + bytes};
+  }
+
+  [[nodiscard]] bool empty() const noexcept { return first == last; }
+  [[nodiscard]] bool contains(std::uint64_t address) const noexcept {
+    return first <= address && address < last;
+  }
+
+  friend bool operator==(const address_range&, const address_range&) = default;
 };
 
-/// An intrusive treap of intervals that may overlap. It never allocates or recurses.
+/// A node of an `interval_tree`. Its range and `writes` may not change while it is in one.
+class interval {
+public:
+  address_range range;
+  bool writes = false;
+
+private:
+  friend class interval_tree;
+
+  std::uint32_t priority_ = 0;
+  interval* parent_ = nullptr;
+  interval* child_[2] = {nullptr, nullptr};
+  std::uint64_t reach_ = 0;          // the largest `range.last` in this subtree
+  std::uint64_t written_reach_ = 0;  // the same over the intervals that write
+};
+
+/// Which intervals a search finds.
+enum class overlaps : std::uint8_t { all, that_write };
+
+/// A set of intervals that may overlap, searched by overlap.
+///
+/// It is a treap: a search tree by `range.first` and a heap by random priority, so its expected
+/// depth is logarithmic. Each node knows how far its subtree reaches, which lets a search skip the
+/// subtrees that end too early. The nodes belong to the caller, so the tree never allocates, and
+/// rebinding a variable cannot fail halfway. No standard container can be searched by overlap.
 class interval_tree {
 public:
   [[nodiscard]] bool empty() const noexcept { return root_ == nullptr; }
 
   HEDDLE_NOINLINE void insert(interval& node) noexcept {
+    HEDDLE_ASSERT(!node.range.empty());
     random_ = random_ * 6364136223846793005ULL + 1442695040888963407ULL;
-    node.priority = static_cast<std::uint32_t>(random_ >> 32U);
-    node.parent = node.child[0] = node.child[1] = nullptr;
-    refresh(node);
+    node.priority_ = static_cast<std::uint32_t>(random_ >> 32U);
+    node.parent_ = nullptr;
+    node.child_[left] = nullptr;
+    node.child_[right] = nullptr;
+    recompute_reach(node);
     interval** link = &root_;
     while (*link != nullptr) {
-      node.parent = *link;
-      absorb(*node.parent, node);
-      link = &node.parent->child[node.first >= node.parent->first ? 1 : 0];
+      interval& above = **link;
+      extend_reach(above, node);
+      node.parent_ = &above;
+      link = &above.child_[node.range.first < above.range.first ? left : right];
     }
     *link = &node;
-    while (node.parent != nullptr && node.parent->priority < node.priority) rotate_up(node);
+    while (node.parent_ != nullptr && node.parent_->priority_ < node.priority_) rotate_up(node);
   }
 
   HEDDLE_NOINLINE void erase(interval& node) noexcept {
-    while (node.child[0] != nullptr && node.child[1] != nullptr) {
-      rotate_up(*node.child[node.child[1]->priority > node.child[0]->priority ? 1 : 0]);
+    // Rotate the node down until one child can replace it.
+    while (node.child_[left] != nullptr && node.child_[right] != nullptr) {
+      const bool right_is_higher = node.child_[right]->priority_ > node.child_[left]->priority_;
+      rotate_up(*node.child_[right_is_higher ? right : left]);
     }
-    interval* const heir = node.child[node.child[0] == nullptr ? 1 : 0];
-    link_to(node) = heir;
-    if (heir != nullptr) heir->parent = node.parent;
-    for (interval* above = node.parent; above != nullptr; above = above->parent) refresh(*above);
+    interval* const only_child = node.child_[node.child_[left] == nullptr ? right : left];
+    link_to(node) = only_child;
+    if (only_child != nullptr) only_child->parent_ = node.parent_;
+    for (interval* above = node.parent_; above != nullptr; above = above->parent_) {
+      recompute_reach(*above);
+    }
   }
 
-  struct query {
-    std::uint64_t first;
-    std::uint64_t last;
-    bool writers_only = false;
-  };
-
   /// The next interval that overlaps `range`: the first if `after` is null, and null at the end.
-  [[nodiscard]] HEDDLE_NOINLINE interval* next(const query& range,
+  /// The tree may not change between the calls of one search.
+  [[nodiscard]] HEDDLE_NOINLINE interval* next(address_range range, overlaps which,
                                                const interval* after = nullptr) const noexcept {
-    interval* node = after == nullptr ? promising(root_, range) : step(after, range);
-    while (node != nullptr && !(node->first < range.last && range.first < node->last &&
-                                (node->writes || !range.writers_only))) {
-      node = step(node, range);
-    }
+    const search wanted{range, which == overlaps::that_write};
+    interval* node = after == nullptr ? if_reaches(root_, wanted) : successor(after, wanted);
+    while (node != nullptr && !matches(*node, wanted)) node = successor(node, wanted);
     return node;
   }
 
-private:
-  static interval* promising(interval* node, const query& range) noexcept {
-    if (node == nullptr) return nullptr;
-    return (range.writers_only ? node->written_reach : node->reach) > range.first ? node : nullptr;
+  [[nodiscard]] bool any_overlaps(address_range range) const noexcept {
+    return !empty() && next(range, overlaps::all) != nullptr;
   }
 
-  /// Pre-order successor, leaving out subtrees that cannot overlap.
-  static interval* step(const interval* node, const query& range) noexcept {
-    if (interval* left = promising(node->child[0], range)) return left;
-    for (const interval* from = nullptr; node != nullptr; from = node, node = node->parent) {
-      if (node->child[1] == from || node->first >= range.last) continue;
-      if (interval* right = promising(node->child[1], range)) return right;
+private:
+  static constexpr int left = 0;
+  static constexpr int right = 1;
+
+  struct search {
+    address_range range;
+    bool writers_only;
+  };
+
+  static bool matches(const interval& node, const search& wanted) noexcept {
+    return node.range.first < wanted.range.last && wanted.range.first < node.range.last &&
+           (node.writes || !wanted.writers_only);
+  }
+
+  /// The subtree, or null if all of it ends before the wanted range.
+  static interval* if_reaches(interval* subtree, const search& wanted) noexcept {
+    if (subtree == nullptr) return nullptr;
+    const std::uint64_t reach = wanted.writers_only ? subtree->written_reach_ : subtree->reach_;
+    return reach > wanted.range.first ? subtree : nullptr;
+  }
+
+  /// The next node in pre-order, leaving out the subtrees that cannot overlap.
+  static interval* successor(const interval* node, const search& wanted) noexcept {
+    if (interval* const below = if_reaches(node->child_[left], wanted)) return below;
+    const interval* came_from = nullptr;
+    for (; node != nullptr; node = node->parent_) {
+      const bool right_is_new = node->child_[right] != came_from;
+      if (right_is_new && node->range.first < wanted.range.last) {
+        if (interval* const below = if_reaches(node->child_[right], wanted)) return below;
+      }
+      came_from = node;
     }
     return nullptr;
   }
 
-  static void absorb(interval& node, const interval& below) noexcept {
-    if (below.reach > node.reach) node.reach = below.reach;
-    if (below.written_reach > node.written_reach) node.written_reach = below.written_reach;
+  static void extend_reach(interval& node, const interval& below) noexcept {
+    if (below.reach_ > node.reach_) node.reach_ = below.reach_;
+    if (below.written_reach_ > node.written_reach_) node.written_reach_ = below.written_reach_;
   }
 
-  static void refresh(interval& node) noexcept {
-    node.reach = node.last;
-    node.written_reach = node.writes ? node.last : 0;
-    for (const interval* below : node.child) {
-      if (below != nullptr) absorb(node, *below);
+  static void recompute_reach(interval& node) noexcept {
+    node.reach_ = node.range.last;
+    node.written_reach_ = node.writes ? node.range.last : 0;
+    for (const interval* below : node.child_) {
+      if (below != nullptr) extend_reach(node, *below);
     }
   }
 
+  /// The pointer that leads to the node.
   interval*& link_to(const interval& node) noexcept {
-    if (node.parent == nullptr) return root_;
-    return node.parent->child[node.parent->child[1] == &node ? 1 : 0];
+    if (node.parent_ == nullptr) return root_;
+    return node.parent_->child_[node.parent_->child_[right] == &node ? right : left];
   }
 
+  /// Makes the node the parent of its parent, and keeps the order.
   void rotate_up(interval& node) noexcept {
-    interval& above = *node.parent;
-    const int side = above.child[1] == &node ? 1 : 0;
+    interval& above = *node.parent_;
+    const int side = above.child_[right] == &node ? right : left;
+    const int other_side = side == left ? right : left;
     link_to(above) = &node;
-    node.parent = above.parent;
-    above.child[side] = node.child[1 - side];
-    if (above.child[side] != nullptr) above.child[side]->parent = &above;
-    node.child[1 - side] = &above;
-    above.parent = &node;
-    refresh(above);
-    refresh(node);
+    node.parent_ = above.parent_;
+    above.child_[side] = node.child_[other_side];
+    if (above.child_[side] != nullptr) above.child_[side]->parent_ = &above;
+    node.child_[other_side] = &above;
+    above.parent_ = &node;
+    recompute_reach(above);
+    recompute_reach(node);
   }
 
   interval* root_ = nullptr;

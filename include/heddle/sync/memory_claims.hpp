@@ -1,138 +1,194 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <memory>
 
-#include <heddle/data/var_state.hpp>
+#include <heddle/detail/box.hpp>
+#include <heddle/sync/registry.hpp>
 
 namespace heddle::detail {
 
-/// One executable's claims on memory, and from them the executables that it must take turns with.
-/// Conflicts are counted when a binding changes, so a launch only looks at its list of rivals.
-/// The caller holds the registry's lock for every call.
-class claim_book {
+/// One executable's claims on memory, and from them the executables that it conflicts with.
+///
+/// Each variable has one open claim, on the range that it holds now. Two claims conflict if they
+/// overlap and one of them writes. When a claim opens or closes, the conflicts that it is part of
+/// are counted, on both sides, in `subscriber::conflicts`. So a launch reads only that short list,
+/// and never searches the registry. If a claim closes while a launch under it may be in flight, a
+/// closed copy stays in the registry until that launch is known to be over.
+///
+/// The caller holds the registry's lock for every call but `has_closed` and `operator[]`.
+class memory_claims {
 public:
-  explicit claim_book(tenant& self) noexcept : self_{self} {}
+  memory_claims(subscriber& self, std::size_t variable_count)
+      : self_{self}, open_(variable_count) {}
 
-  /// Enters `fresh`, and says whether it may overlap another variable of this executable.
-  HEDDLE_NOINLINE bool open(claim& fresh) {
-    bool overlaps_own = false;
-    bool contested = false;
+  /// The variable's open claim. Its owner is null if it has none.
+  [[nodiscard]] const claim& operator[](variable_index variable) const noexcept {
+    return open_[variable];
+  }
+
+  /// Claims a range for a variable that has no open claim, from the next launch on. Says whether
+  /// the range conflicts with another variable of this executable. If it throws, nothing changed.
+  HEDDLE_NOINLINE bool open(variable_index variable, address_range range, bool writes) {
+    claim& fresh = open_[variable];
+    HEDDLE_ASSERT(fresh.owner == nullptr);
+    fresh.range = range;
+    fresh.writes = writes;
+    fresh.variable = variable;
+    bool meets_own = false;
+    bool meets_others = false;
     // All that can fail comes first, so that the counts are never half updated.
-    for (claim* other = conflict(fresh); other != nullptr; other = conflict(fresh, other)) {
+    for (claim* other = next_conflict(fresh); other != nullptr;
+         other = next_conflict(fresh, other)) {
       if (other->owner == &self_) {
-        overlaps_own = overlaps_own || bound(*other);
-        continue;
-      }
-      contested = true;
-      rival_of(self_, *other->owner);
-      rival_of(*other->owner, self_);
-    }
-    for (claim* other = contested ? conflict(fresh) : nullptr; other != nullptr;
-         other = conflict(fresh, other)) {
-      if (other->owner == &self_) continue;
-      rival& entry = rival_of(self_, *other->owner);
-      if (bound(*other)) {
-        ++entry.conflicts;
-        ++rival_of(*other->owner, self_).conflicts;
+        meets_own = meets_own || other->is_open();
       } else {
-        entry.through = std::max(entry.through, other->until);
+        meets_others = true;
+        entry_for(self_, *other->owner);
+        entry_for(*other->owner, self_);
       }
     }
+    if (meets_others) count_conflicts(fresh);
     fresh.owner = &self_;
     fresh.since = self_.issued + 1;
-    fresh.until = claim::still_bound;
-    claims().insert(fresh);
-    return overlaps_own;
+    fresh.until = claim::no_end;
+    the_registry().claims.insert(fresh);
+    return meets_own;
   }
 
-  /// Ends `old`. If a launch under it may be in flight, a record of that stays in the registry.
-  HEDDLE_NOINLINE void close(claim& old) {
+  void set_exact(variable_index variable, bool exact) noexcept { open_[variable].exact = exact; }
+
+  /// Ends the variable's open claim, if it has one. If it throws, nothing changed.
+  HEDDLE_NOINLINE void close(variable_index variable) {
+    claim& old = open_[variable];
     if (old.owner == nullptr) return;
-    const bool in_flight = self_.issued >= old.since && !self_.line->known_reached(self_.issued);
-    if (in_flight) keep_record(old);
-    for (claim* other = self_.rivals.empty() ? nullptr : conflict(old); other != nullptr;
-         other = conflict(old, other)) {
-      if (other->owner == &self_ || !bound(*other)) continue;
-      --rival_of(self_, *other->owner).conflicts;
-      rival& theirs = rival_of(*other->owner, self_);
-      --theirs.conflicts;
-      if (in_flight) theirs.through = self_.issued;
-    }
-    drop(old);
+    const bool was_used = self_.issued >= old.since;
+    const bool in_flight = was_used && !self_.progress->known_reached(self_.issued);
+    if (in_flight) keep_closed_copy(old);
+    if (!self_.conflicts.empty()) uncount_conflicts(old, in_flight);
+    withdraw(old);
   }
 
-  /// Forgets ended claims whose launches are known to be over.
-  HEDDLE_NOINLINE void sweep() noexcept {
-    for (std::size_t i = 0; i < ended_count_;) {
-      if (self_.line->known_reached(ended_[i]->until)) {
-        drop(*ended_[i]);
-        ended_[i].swap(ended_[--ended_count_]);
+  [[nodiscard]] bool has_closed() const noexcept { return closed_count_ != 0; }
+
+  /// Forgets the closed claims whose launches are known to be over.
+  HEDDLE_NOINLINE void drop_finished() noexcept {
+    for (std::size_t at = 0; at < closed_count_;) {
+      if (self_.progress->known_reached(closed_[at]->until)) {
+        withdraw(*closed_[at]);
+        --closed_count_;
+        closed_[at].swap(closed_[closed_count_]);
       } else {
-        ++i;
+        ++at;
       }
     }
   }
 
-  [[nodiscard]] bool has_ended_claims() const noexcept { return ended_count_ != 0; }
-
-  /// For an executable that is going away; its bound claims are dropped by the caller.
-  void leave() noexcept {
-    while (ended_count_ != 0) drop(*ended_[--ended_count_]);
-    for (const rival& entry : self_.rivals) {
-      flat_vector<rival>& theirs = entry.other->rivals;
+  /// Withdraws every claim, and takes this executable out of the others' conflicts.
+  HEDDLE_COLD void withdraw_all() noexcept {
+    for (claim& each : open_) withdraw(each);
+    for (; closed_count_ != 0; --closed_count_) withdraw(*closed_[closed_count_ - 1]);
+    for (const conflict& mine : self_.conflicts) {
+      flat_vector<conflict>& theirs = mine.other->conflicts;
       for (std::size_t at = theirs.size(); at-- > 0;) {
         if (theirs[at].other == &self_) theirs.erase_range(at, 1);
       }
     }
+    self_.conflicts.clear();
   }
 
-  static void drop(claim& old) noexcept {
-    if (old.owner != nullptr) claims().erase(old);
-    old.owner = nullptr;
+  /// Whether one of this executable's open claims covers the address.
+  [[nodiscard]] bool covers(const void* address) const noexcept {
+    const address_range range = address_range::of(address, 1);
+    const registry& all = the_registry();
+    for (const claim* hit = all.next_claim(range, overlaps::all); hit != nullptr;
+         hit = all.next_claim(range, overlaps::all, hit)) {
+      if (hit->owner == &self_ && hit->is_open()) return true;
+    }
+    return false;
   }
 
-  static bool bound(const claim& entry) noexcept { return entry.until == claim::still_bound; }
-
-  /// The next claim that overlaps `subject`, where one of the two writes.
-  static claim* conflict(const claim& subject, const claim* after = nullptr) noexcept {
-    return static_cast<claim*>(
-        claims().next({subject.first, subject.last, !subject.writes}, after));
+  /// The next claim of any executable that conflicts with `subject`. That may be `subject` itself.
+  static claim* next_conflict(const claim& subject, const claim* after = nullptr) noexcept {
+    const overlaps which = subject.writes ? overlaps::all : overlaps::that_write;
+    return the_registry().next_claim(subject.range, which, after);
   }
 
 private:
-  static interval_tree& claims() noexcept { return the_registry().claims; }
+  static void withdraw(claim& old) noexcept {
+    if (old.owner != nullptr) the_registry().claims.erase(old);
+    old.owner = nullptr;
+  }
 
-  static rival& rival_of(tenant& owner, tenant& other) {
-    for (rival& entry : owner.rivals) {
+  /// Adds the entry if there is none.
+  HEDDLE_NOINLINE static conflict& entry_for(subscriber& owner, subscriber& other) {
+    for (conflict& entry : owner.conflicts) {
       if (entry.other == &other) return entry;
     }
-    return owner.rivals.push_back({.other = &other});
+    return owner.conflicts.push_back({.other = &other});
   }
 
-  /// Buffers that take turns come back to the same ranges, so their records are reused.
-  void keep_record(const claim& old) {
-    const interval_tree::query range{old.first, old.first + 1, old.writes};
-    int budget = 16;
-    for (interval* hit = claims().next(range); hit != nullptr && budget-- > 0;
-         hit = claims().next(range, hit)) {
-      auto& other = static_cast<claim&>(*hit);
-      if (other.owner == &self_ && !bound(other) && other.first == old.first &&
-          other.last == old.last && other.writes == old.writes) {
-        other.until = self_.issued;
-        return;
+  /// The entries exist already, so this cannot throw.
+  void count_conflicts(const claim& fresh) {
+    for (claim* other = next_conflict(fresh); other != nullptr;
+         other = next_conflict(fresh, other)) {
+      if (other->owner == &self_) continue;
+      conflict& mine = entry_for(self_, *other->owner);
+      if (other->is_open()) {
+        ++mine.open_pairs;
+        ++entry_for(*other->owner, self_).open_pairs;
+      } else {
+        mine.last_closed = std::max(mine.last_closed, other->until);
       }
     }
-    if (ended_count_ == ended_.size()) ended_.push_back(box<claim>{new claim});
-    claim& record = *ended_[ended_count_++];
-    record = old;
-    record.until = self_.issued;
-    claims().insert(record);
   }
 
-  tenant& self_;
-  flat_vector<box<claim>> ended_;  // those past `ended_count_` are spare
-  std::size_t ended_count_ = 0;
+  void uncount_conflicts(const claim& old, bool in_flight) {
+    for (claim* other = next_conflict(old); other != nullptr; other = next_conflict(old, other)) {
+      if (other->owner == &self_ || !other->is_open()) continue;
+      conflict& mine = entry_for(self_, *other->owner);
+      conflict& theirs = entry_for(*other->owner, self_);
+      HEDDLE_ASSERT(mine.open_pairs != 0 && mine.open_pairs == theirs.open_pairs);
+      --mine.open_pairs;
+      --theirs.open_pairs;
+      if (in_flight) theirs.last_closed = self_.issued;
+    }
+  }
+
+  /// A closed claim of this executable that equals `old`, or null if a short search finds none.
+  [[nodiscard]] claim* find_closed_copy(const claim& old) const noexcept {
+    constexpr int longest_search = 16;
+    const address_range start{old.range.first, old.range.first + 1};
+    const overlaps which = old.writes ? overlaps::that_write : overlaps::all;
+    claim* hit = nullptr;
+    for (int tried = 0; tried < longest_search; ++tried) {
+      hit = the_registry().next_claim(start, which, hit);
+      if (hit == nullptr) break;
+      const bool is_own_closed = hit->owner == &self_ && !hit->is_open();
+      if (is_own_closed && hit->range == old.range && hit->writes == old.writes) return hit;
+    }
+    return nullptr;
+  }
+
+  /// Double buffering comes back to the same ranges, so an equal copy is extended, not repeated.
+  void keep_closed_copy(const claim& old) {
+    if (claim* const equal = find_closed_copy(old)) {
+      equal->until = self_.issued;
+      return;
+    }
+    if (closed_count_ == closed_.size()) closed_.push_back(box<claim>{new claim});
+    claim& copy = *closed_[closed_count_];
+    ++closed_count_;
+    copy = old;
+    copy.until = self_.issued;
+    the_registry().claims.insert(copy);
+  }
+
+  subscriber& self_;
+  flat_vector<claim, variable_index> open_;
+  flat_vector<box<claim>> closed_;  // those past `closed_count_` are spare
+  std::size_t closed_count_ = 0;
 };
 
 }  // namespace heddle::detail

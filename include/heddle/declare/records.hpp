@@ -1,0 +1,67 @@
+#pragma once
+
+// The rows of `declarations` that a client's templates make or read.
+
+#include <cstddef>
+#include <cstdint>
+
+#include <heddle/data/access.hpp>
+#include <heddle/detail/graph_indices.hpp>
+
+namespace heddle::detail {
+
+class recording;
+
+/// The last three own bodies: `if_then` and `if_else`, `switch_on`, and `while_loop`.
+enum class task_kind : std::uint8_t { plain, host, map, branch, select, loop };
+
+/// What all tasks with one type of closure share.
+struct task_type {
+  task_kind kind;
+  /// Runs the closure.
+  void (*record)(void* closure, recording& out);
+};
+
+/// One access of one task, in 8 bytes, or the start of a list of them.
+struct access_record {
+  variable_index variable;  // `none` starts a list
+  std::uint32_t mode_bits : 2;
+  std::uint32_t slice : 30;  // in `declarations::slices`; 0 is the whole view
+
+  static access_record make(variable_index variable, access_mode mode, std::size_t slice) noexcept {
+    return {variable, static_cast<std::uint32_t>(mode) & 3U, narrow_index(slice) & 0x3fffffffU};
+  }
+
+  /// Stands before the `size` accesses of an `access_list`.
+  static access_record list_start(std::size_t size) noexcept {
+    return make(variable_index::none, access_mode::read, size);
+  }
+
+  [[nodiscard]] bool starts_list() const noexcept { return variable == variable_index::none; }
+  [[nodiscard]] std::size_t list_size() const noexcept { return slice; }
+  [[nodiscard]] access_mode mode() const noexcept { return static_cast<access_mode>(mode_bits); }
+  [[nodiscard]] bool writes() const noexcept { return mode() != access_mode::read; }
+};
+
+/// Whether two accesses to the same data must be ordered.
+[[nodiscard]] constexpr bool modes_conflict(access_mode left, access_mode right) noexcept {
+  return left != right || (left != access_mode::read && left != access_mode::accumulate);
+}
+
+/// The element type of a temporary.
+struct temporary_type {
+  std::size_t element_size;
+  bool is_integer;
+  /// Constructs the `std::span` that closures get.
+  void (*make_view)(void* room, void* data, std::size_t count);
+};
+
+/// Reads the value of an integer parameter as a number of elements.
+using size_reader = std::size_t (*)(const void* parameter);
+
+/// Records a fusion. `members` are its tasks as the request listed them, and `run_order` has as
+/// many indices into those, in the order in which they are applied to each element.
+using fusion_recorder = void (*)(const task_index* members, const std::uint32_t* run_order,
+                                 recording& out);
+
+}  // namespace heddle::detail
