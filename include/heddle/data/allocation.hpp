@@ -10,6 +10,8 @@
 
 namespace heddle::detail {
 
+// Ordinary host memory, which every backend offers.
+
 inline memory_block allocate_host(std::size_t bytes) {
   void* const data = ::operator new(bytes, std::align_val_t{allocation_alignment});
   prefer_huge_pages(data, bytes);
@@ -28,7 +30,8 @@ inline constexpr memory_source host_memory{&allocate_host, &deallocate_host};
   return kind == memory::pinned ? table.pinned_memory : table.device_memory;
 }
 
-/// Owns zeroed bytes from a backend.
+/// Owns zeroed bytes from a backend. An empty one calls the backend neither to allocate nor to
+/// free.
 class allocation {
 public:
   allocation() = default;

@@ -48,6 +48,13 @@ struct access_record {
   return left != right || (left != access_mode::read && left != access_mode::accumulate);
 }
 
+/// The accesses of one argument of a task: one, or those of an `access_list`.
+struct access_group {
+  const untyped_access* first;
+  std::size_t count;
+  bool is_list;
+};
+
 /// The element type of a temporary.
 struct temporary_type {
   std::size_t element_size;
@@ -58,6 +65,13 @@ struct temporary_type {
 
 /// Reads the value of an integer parameter as a number of elements.
 using size_reader = std::size_t (*)(const void* parameter);
+
+/// A temporary's number of elements: the value of `parameter` if that is not null, else `count`.
+struct temporary_size {
+  std::size_t count = 0;
+  var_state* parameter = nullptr;
+  size_reader read = nullptr;
+};
 
 /// Records a fusion. `members` are its tasks as the request listed them, and `run_order` has as
 /// many indices into those, in the order in which they are applied to each element.

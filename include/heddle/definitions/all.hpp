@@ -1,12 +1,12 @@
 #pragma once
 
-// The bodies of the public functions that are only declared elsewhere, and through them all the
-// code that is no template. nvcc's device pass leaves it out, and so does separate compilation.
+// The bodies of the functions that <heddle/heddle.hpp> only declares, and through them all the code
+// that is no template. Those of the CUDA backend are in cuda/host/definitions.hpp.
 
-#include <heddle/definitions/executable.hpp>
-#include <heddle/definitions/export.hpp>
+#include <heddle/builder/builder_impl.hpp>
+#include <heddle/cpu/backend_impl.hpp>
+#include <heddle/data/buffer_impl.hpp>
 #include <heddle/definitions/graph.hpp>
-
-#if HEDDLE_HAS_CUDA
-#include <heddle/definitions/cuda.hpp>
-#endif
+#include <heddle/execute/executable_impl.hpp>
+#include <heddle/inspect/to_dot_impl.hpp>
+#include <heddle/record/recording_impl.hpp>

@@ -1,72 +1,83 @@
 #pragma once
 
-#include <utility>
-
 #include <heddle/data/backend.hpp>
+#include <heddle/declare/task_id.hpp>
 #include <heddle/derive/graph.hpp>
+#include <heddle/detail/internals.hpp>
 #include <heddle/execute/options.hpp>
 
 namespace heddle {
 
 /// A graph made ready to run on one backend. It keeps all that it needs of the graph and its
-/// variables, and its destructor waits for its launches.
+/// variables, but not the memory that they view.
+///
+/// Several threads may call `launch`, `run`, `wait`, `done` and `enable` at once. `update`,
+/// `last_update` and `temporaries` must not overlap with another thread's update or launch. The
+/// executable's own tasks and closures get a `usage_error` if they launch, update or enable, and
+/// its tasks also if they wait. Every member throws `usage_error` after a move from this, and
+/// `cuda_error` if CUDA fails.
 class executable {
 public:
-  /// Records nothing: the first `update` or `launch` does.
-  executable(const graph& source, backend where, const executable_options& options = {})
-      : engine_{table_of(where).make_engine(source, options)} {}
+  /// Records nothing: the first `update` or `launch` does. Throws `usage_error` for options that
+  /// are out of range or cannot be combined.
+  executable(const graph& source, backend where, const executable_options& options);
+  /// The same, with the default options.
+  executable(const graph& source, backend where);
 
-  executable(executable&& other) noexcept : engine_{std::exchange(other.engine_, nullptr)} {}
-
-  executable& operator=(executable&& other) noexcept {
-    executable old{std::move(other)};
-    std::swap(engine_, old.engine_);
-    return *this;
-  }
-
+  /// Launches in flight go on, and belong to the new object.
+  executable(executable&& other) noexcept;
+  /// Waits for the launches of what this held, as the destructor does.
+  executable& operator=(executable&& other) noexcept;
+  /// Waits for its launches, and drops their exceptions.
   ~executable();
 
   /// Updates, and starts a launch that follows this executable's earlier ones, and those of other
-  /// executables that it conflicts with.
+  /// executables that it conflicts with. It throws what `update` throws, and then starts nothing.
+  /// It does not wait for the launch, and on CUDA waits only for conflicting launches on the CPU,
+  /// and as docs/limits.md says.
   void launch();
 
-  /// Waits for all launches so far. Throws the first exception of a task since the last `wait`.
+  /// Waits for all launches so far. Throws the first exception of a task since the last `wait`, as
+  /// a `task_error` that names the task. The executable stays usable.
   void wait();
 
+  /// Whether all launches so far have finished. It does not wait.
   [[nodiscard]] bool done() const;
 
   /// Launches and waits.
   void run();
 
-  /// Runs the closures whose variables have changed, and takes the cheapest step that works.
+  /// Runs, on this thread, the closures whose variables have changed, and takes the cheapest step
+  /// that hands the result to the backend. Launches in flight are not affected. Throws
+  /// `usage_error` for values or operations that cannot run, and `task_error` if a closure throws.
+  /// The next update then tries again.
   update_report update();
 
+  /// The report of the latest update that succeeded, which may have been part of a launch.
   [[nodiscard]] update_report last_update() const;
 
-  /// From the next launch on, a disabled task does nothing and still orders its neighbours.
+  /// From the next launch on, a disabled task does nothing and still orders its neighbours. Throws
+  /// `usage_error` if the id is not one of this graph's.
   void enable(task_id task, bool on);
 
+  /// The backend that it runs on.
   [[nodiscard]] backend target() const;
 
-  /// As of the last update.
+  /// The memory of its temporaries, as of the last update.
   [[nodiscard]] temporary_usage temporaries() const;
 
-  friend detail::engine& engine_of(const executable& self) {
-    if (self.engine_ == nullptr) detail::fail<usage_error>("this executable has been moved from");
-    return *self.engine_;
-  }
-
 private:
-  detail::engine* engine_;
+  friend detail::internals;
+
+  [[nodiscard]] detail::engine& internal() const;
+
+  detail::engine* engine_;  // owned
 };
 
-[[nodiscard]] backend cpu_backend() noexcept;
+namespace detail {
 
-/// Runs a graph on a pool of threads that all CPU executables share.
-class cpu_executable : public executable {
-public:
-  explicit cpu_executable(const graph& source, const executable_options& options = {})
-      : executable{source, cpu_backend(), options} {}
-};
+/// Throws `usage_error` if the executable has been moved from.
+[[nodiscard]] inline engine& engine_of(const executable& owner) { return internals::of(owner); }
 
+}  // namespace detail
 }  // namespace heddle

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <exception>
 #include <string>
 
@@ -9,9 +8,10 @@
 
 namespace heddle::detail {
 
-/// Throws the exception that is being handled again, with the task's name in its message.
+/// Throws the exception that is being handled again, with the task's name in its message. A
+/// `usage_error` or `cuda_error` keeps its type, and any other is nested in a `task_error`.
 [[noreturn]] HEDDLE_COLD HEDDLE_NOINLINE inline void rethrow_named(const declarations& declared,
-                                                                   std::uint32_t task) {
+                                                                   task_index task) {
   const std::string name = declared.describe(task);
   try {
     throw;
@@ -27,13 +27,13 @@ namespace heddle::detail {
 }
 
 /// Keeps the exception that is being handled for the executable's next `wait`.
-HEDDLE_COLD HEDDLE_NOINLINE inline void note_task_failure(timeline& line,
+HEDDLE_COLD HEDDLE_NOINLINE inline void note_task_failure(timeline& progress,
                                                           const declarations& declared,
-                                                          std::uint32_t task) noexcept {
+                                                          task_index task) noexcept {
   try {
     rethrow_named(declared, task);
   } catch (...) {
-    line.note_failure(std::current_exception());
+    progress.note_failure(std::current_exception());
   }
 }
 

@@ -1,37 +1,41 @@
 #pragma once
 
+// Turns a task's accesses into its closure's arguments.
+
 #include <cstddef>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
 #include <heddle/data/access.hpp>
-#include <heddle/detail/pack.hpp>
 #include <heddle/record/recording.hpp>
-
-// Turns a task's accesses into its closure's arguments.
 
 namespace heddle::detail {
 
 template <class... Types>
 struct type_list {};
 
+/// What a token gives, which is not passed on.
+struct no_value {};
+
+/// What one type of access gives a closure. `fetch` takes the next value from a recording, in the
+/// form that the closure gets. `writable` is the same access as a write, for error messages.
 template <class Access>
 struct argument {
   static constexpr bool is_access = false;
 };
 
 template <class T, access_mode Mode, bool Sliced>
-struct argument<access<T, Mode, Sliced>> {
+struct argument<variable_access<T, Mode, Sliced>> {
   static constexpr bool is_access = true;
-  static constexpr bool has_value = !std::is_same_v<T, no_data>;
+  static constexpr bool has_value = !std::is_void_v<T>;
   static constexpr bool accumulates = Mode == access_mode::accumulate;
-  using writable = argument<access<T, access_mode::write, Sliced>>;
+  using writable = argument<variable_access<T, access_mode::write, Sliced>>;
 
   static decltype(auto) fetch(recording& out) {
     if constexpr (!has_value) {
       out.skip_access();
-      return no_data{};
+      return no_value{};
     } else if constexpr (Sliced) {
       const T& whole = out.next_value<T>();
       const slice_bounds bounds = out.last_slice(view_traits<T>::size(whole));
@@ -54,6 +58,7 @@ private:
   }
 };
 
+/// The type of the value that an `argument` gives.
 template <class Argument>
 using fetched = std::remove_cvref_t<decltype(Argument::fetch(std::declval<recording&>()))>;
 
@@ -76,7 +81,8 @@ struct argument<access_list<Access>> {
 template <class Access>
 concept task_access = argument<std::remove_cvref_t<Access>>::is_access;
 
-/// Calls `use` with the values of `Arguments`, fetched from left to right.
+/// Calls `use` with the values of the listed arguments. Each step fetches one and recurses, since
+/// the arguments of one call would be evaluated in no fixed order.
 template <class Use, class... Values>
 decltype(auto) with_values(type_list<> /*rest*/, recording& /*out*/, Use&& use,
                            const Values&... values) {
@@ -112,7 +118,8 @@ inline constexpr bool callable_with = false;
 template <class F, class... Values>
 inline constexpr bool callable_with<F, type_list<Values...>> = std::is_invocable_v<F&, Values...>;
 
-/// Explains a closure that does not match. `Leading` lists what it gets before the values.
+/// Whether the closure takes the values of the arguments. If not, a static assertion says what is
+/// wrong. `Leading` lists what the closure gets before the values.
 template <class F, class Leading, class... Arguments>
 constexpr bool check_closure() {
   if constexpr (callable_with<F, typename value_types<Leading, Arguments...>::type>) {

@@ -1,32 +1,21 @@
 #pragma once
 
-#include <atomic>
+// A body is the callable that a loop runs for each index. This says where each can run, and when
+// two are the same.
+
 #include <cstring>
 #include <memory>
 #include <type_traits>
 #include <utility>
 
-#include <heddle/platform/compiler.hpp>
 #include <heddle/platform/config.hpp>
-
-// The callables that loops run: where each can run, and when two are the same.
+#include <heddle/platform/nvcc.hpp>
 
 namespace heddle {
 namespace detail {
 
-#if defined(__NVCC__) && defined(__CUDACC_EXTENDED_LAMBDA__)
-template <class F>
-inline constexpr bool is_device_lambda = __nv_is_extended_device_lambda_closure_type(F);
-template <class F>
-inline constexpr bool is_dual_lambda = __nv_is_extended_host_device_lambda_closure_type(F);
-#else
-template <class F>
-inline constexpr bool is_device_lambda = false;
-template <class F>
-inline constexpr bool is_dual_lambda = false;
-#endif
-
-/// heddle's own composite bodies carry this tag, and say where they run and how they compare.
+/// heddle's own bodies, which wrap the user's, have this as their `body_tag`. They say where they
+/// run with `on_host` and `on_device`, and compare with a static `same`.
 struct composite_body {};
 
 template <class F>
@@ -50,21 +39,18 @@ constexpr bool runs_on_device() {
   }
 }
 
-#if defined(__CUDACC__)
-/// nvcc rejects a call of a host function only in a function that is `__device__` alone. Anywhere
-/// else it leaves the call out of the kernel. Its error quotes this function's name.
-template <class F, class... Args>
-__device__ decltype(auto) mark_the_body_HEDDLE_HD_or_wrap_it_in_host_only(const F& body,
-                                                                          Args&&... args) {
-  return body(static_cast<Args&&>(args)...);
-}
-#endif
+/// Whether `Body` takes such arguments, as far as can be told: the signature of a lambda for the
+/// device cannot be examined in host code.
+template <class Body, class... Indices>
+concept loop_body = !runs_on_host<Body>() || composite<Body> || is_dual_lambda<Body> ||
+                    std::is_invocable_v<const Body&, Indices...>;
 
-/// Calls a user's body. All code that may run on the device calls bodies through this.
+/// Calls a user's body. All code that may run on the device calls bodies through this, which makes
+/// a missing `HEDDLE_HD` an error.
 HEDDLE_ANY_SIDE
 template <class F, class... Args>
 HEDDLE_HD decltype(auto) call_body(const F& body, Args&&... args) {
-#if defined(__CUDA_ARCH__)
+#if HEDDLE_DEVICE_PASS
   if constexpr (runs_on_device<F>()) {
     return mark_the_body_HEDDLE_HD_or_wrap_it_in_host_only(body, static_cast<Args&&>(args)...);
   } else
@@ -74,48 +60,25 @@ HEDDLE_HD decltype(auto) call_body(const F& body, Args&&... args) {
   }
 }
 
-/// nvcc wraps a host-and-device lambda as its captures followed by a pointer to a heap copy of
-/// them. That layout is not documented, so it is checked once per type: two live copies must
-/// differ in the last word and nowhere else. If they do not, the lambda counts as changed.
-template <class F>
-bool only_last_word_varies(const F& sample) {
-  constexpr std::size_t captures = sizeof(F) - sizeof(void*);
-  alignas(F) unsigned char room[2][sizeof(F)] = {};
-  keep_stores(room);  // the zeroes in the padding
-  const F* const first = ::new (room[0]) F(sample);
-  const F* second = nullptr;
-  try {
-    second = ::new (room[1]) F(sample);
-  } catch (...) {
-    first->~F();
-    throw;
-  }
-  const bool as_expected =
-      std::memcmp(room[0], room[1], captures) == 0 && std::memcmp(room[0], room[1], sizeof(F)) != 0;
-  second->~F();
-  first->~F();
-  return as_expected;
-}
-
-/// Whether two values are known to behave alike.
+/// Whether two values are known to behave alike. A false "no" costs only a needless update.
 template <class F>
 bool same_value(const F& left, const F& right) {
-  const void* const left_bytes = std::addressof(left);
-  const void* const right_bytes = std::addressof(right);
   if constexpr (composite<F>) {
     return F::same(left, right);
   } else if constexpr (std::is_empty_v<F>) {
     return true;
   } else if constexpr (is_dual_lambda<F>) {
-    static const bool comparable = only_last_word_varies(left);
-    return comparable && std::memcmp(left_bytes, right_bytes, sizeof(F) - sizeof(void*)) == 0;
+    return detail::same_dual_lambda(left, right);
   } else if constexpr (std::is_trivially_copyable_v<F>) {
+    const void* const left_bytes = std::addressof(left);
+    const void* const right_bytes = std::addressof(right);
     return std::memcmp(left_bytes, right_bytes, sizeof(F)) == 0;
   } else {
     return false;
   }
 }
 
+/// A body that runs on the host alone, or on the device alone.
 template <class F, bool OnHost>
 struct one_sided {
   using body_tag = composite_body;
@@ -140,53 +103,18 @@ struct one_sided {
 
 }  // namespace detail
 
-/// Wraps a body that only the CUDA backend can run. The CPU backend refuses it by task name.
+/// Wraps a body that only the CUDA backend can run. An update on the CPU backend then throws
+/// `usage_error`, with the task's name.
 template <class F>
-[[nodiscard]] detail::one_sided<F, false> device_only(F body) {
-  return {std::move(body)};
+[[nodiscard]] auto device_only(F body) {
+  return detail::one_sided<F, false>{std::move(body)};
 }
 
-/// Wraps a body that only the CPU backend can run. The CUDA backend refuses it by task name.
+/// Wraps a body that only the CPU backend can run. An update on the CUDA backend then throws
+/// `usage_error`, with the task's name.
 template <class F>
-[[nodiscard]] detail::one_sided<F, true> host_only(F body) {
-  return {std::move(body)};
+[[nodiscard]] auto host_only(F body) {
+  return detail::one_sided<F, true>{std::move(body)};
 }
 
-inline namespace HEDDLE_COMPILER_NAMESPACE {
-
-/// Adds atomically, on either backend, and returns the old value. It orders no other memory.
-template <class T>
-HEDDLE_HD T atomic_add(T& target, std::type_identity_t<T> value) {
-  static_assert(
-      std::is_arithmetic_v<T> && !std::is_const_v<T> && (sizeof(T) == 4 || sizeof(T) == 8),
-      "heddle: atomic_add needs a writable integer or floating value of 4 or 8 bytes");
-#if defined(__CUDA_ARCH__)
-  using word = std::conditional_t<std::is_floating_point_v<T>, T,
-                                  std::conditional_t<sizeof(T) == 4, unsigned, unsigned long long>>;
-  const auto addend = static_cast<word>(value);
-  // A map may hand its function a copy of an element, which no other thread sees.
-  if (__isLocal(&target)) {
-    return std::exchange(target, static_cast<T>(static_cast<word>(target) + addend));
-  }
-  // nvcc warns of an atomic on such a copy even where it cannot be reached, so both branches keep
-  // it from tracing the address. The first still lets it pick the instruction for global memory.
-  void* address = &target;
-  if (__isGlobal(address)) {
-    std::size_t global = __cvta_generic_to_global(address);
-    asm("" : "+l"(global));
-    return static_cast<T>(atomicAdd(static_cast<word*>(__cvta_global_to_generic(global)), addend));
-  }
-  asm("" : "+l"(address));
-  return static_cast<T>(atomicAdd(static_cast<word*>(address), addend));
-#else
-  return std::atomic_ref<T>{target}.fetch_add(value, std::memory_order_relaxed);
-#endif
-}
-
-template <class T>
-HEDDLE_HD T atomic_add(T* target, std::type_identity_t<T> value) {
-  return atomic_add(*target, value);
-}
-
-}  // namespace HEDDLE_COMPILER_NAMESPACE
 }  // namespace heddle

@@ -1,29 +1,32 @@
 #pragma once
 
-#include <algorithm>
+// Element-wise tasks, and their fusion into one loop.
+
 #include <cstddef>
-#include <span>
+#include <cstdint>
+#include <initializer_list>
 #include <type_traits>
 #include <utility>
 
+#include <heddle/declare/task_id.hpp>
 #include <heddle/record/arguments.hpp>
+#include <heddle/record/loop_operation.hpp>
 #include <heddle/record/map_body.hpp>
-#include <heddle/record/recorder.hpp>
-
-// Element-wise tasks, and their fusion into one loop.
 
 namespace heddle::detail {
 
+/// What a `map_body` keeps of one value.
 template <bool Accumulates, class Value>
 auto map_argument(const Value& value) {
-  if constexpr (view<Value> && contiguous<Value>) {
-    return element_argument<element_of<Value>, Accumulates>{value.data()};
+  if constexpr (view<Value> && contiguous_view<Value>) {
+    return element_argument<view_element_t<Value>, Accumulates>{value.data()};
   } else {
     static_assert(!view<Value>, "heddle: map works on contiguous 1-D views and parameters");
     return parameter_argument<Value>{value};
   }
 }
 
+/// A loop body, and how many elements it is for.
 template <class Body>
 struct sized_body {
   Body body;
@@ -35,36 +38,39 @@ class map_length {
 public:
   explicit map_length(const recording& out) noexcept : out_{out} {}
 
+  /// Throws `usage_error` if `value` is a view of another length than those before.
   template <class Value>
   void include(const Value& value) {
-    if constexpr (view<Value> && contiguous<Value>) include(value.data(), value.size());
+    if constexpr (view<Value> && contiguous_view<Value>) {
+      const view_extent next{value.data(), value.size()};
+      if (seen_any_ && next.size != last_.size) refuse_map_sizes(out_, last_, next);
+      seen_any_ = true;
+      last_ = next;
+    }
   }
 
-  [[nodiscard]] std::size_t get() const noexcept { return length_; }
+  [[nodiscard]] std::size_t get() const noexcept { return last_.size; }
 
 private:
-  void include(const void* data, std::size_t size) {
-    if (seen_ && size != length_) {
-      fail<usage_error>("a map needs views of one size, but {} has {} elements and {} has {}",
-                        out_.name_at(data_), length_, out_.name_at(data), size);
-    }
-    seen_ = true;
-    data_ = data;
-    length_ = size;
-  }
-
   const recording& out_;
-  bool seen_ = false;
-  const void* data_ = nullptr;
-  std::size_t length_ = 0;
+  bool seen_any_ = false;
+  view_extent last_{nullptr, 0};
 };
 
+/// A map's function and accesses, as a type. It makes the loop body from the present values.
 template <class F, class... Arguments>
 struct map_definition {
   /// Whether the access that gives value number `position` accumulates. Tokens give no value.
   static constexpr bool accumulates_at(std::size_t position) {
+    constexpr bool has_value[] = {Arguments::has_value...};
+    constexpr bool accumulates[] = {Arguments::accumulates...};
     std::size_t values = 0;
-    return ((Arguments::has_value && values++ == position && Arguments::accumulates) || ...);
+    for (std::size_t at = 0; at < sizeof...(Arguments); ++at) {
+      if (!has_value[at]) continue;
+      if (values == position) return accumulates[at];
+      ++values;
+    }
+    return false;
   }
 
   struct binder {
@@ -103,33 +109,37 @@ struct map_definition {
   }
 };
 
+/// Records several maps as one loop, as long as the longest. A disabled map has the length 0.
 template <class Compiler, class Indices, class... Definitions>
 struct fusion_definition;
 
 template <class Compiler, std::size_t... Index, class... Definitions>
 struct fusion_definition<Compiler, std::index_sequence<Index...>, Definitions...> {
   template <class Definition>
-  static auto bind(std::uint32_t task, recording& out) {
-    out.seek(task);
-    auto bound = Definition::bind(out.where().declared.tasks[task].closure, out);
-    if (!out.where().host.is_enabled(task)) bound.length = 0;
+  static auto bind(task_index member, recording& out) {
+    auto bound = Definition::bind(out.switch_to(member), out);
+    if (!out.is_enabled(member)) bound.length = 0;
     return bound;
   }
 
   template <class... Bodies>
-  static void add(recording& out, std::span<const std::uint32_t> order,
-                  sized_body<Bodies>... bound) {
-    add_loop<Compiler, 1>(
-        out, std::max({bound.length...}), {},
-        fused_body<std::index_sequence<Index...>, Bodies...>{{{std::move(bound.body)}...},
-                                                             {bound.length...},
-                                                             {order[Index]...},
-                                                             ((order[Index] == Index) && ...)});
+  static void add(recording& out, const std::uint32_t* run_order, sized_body<Bodies>... bound) {
+    std::size_t longest = 0;
+    for (const std::size_t length : {bound.length...}) {
+      if (length > longest) longest = length;
+    }
+    const bool in_listed_order = ((run_order[Index] == Index) && ...);
+    using body = fused_body<std::index_sequence<Index...>, Bodies...>;
+    add_loop<Compiler, 1>(out, longest, {},
+                          body{{{std::move(bound.body)}...},
+                               {bound.length...},
+                               {run_order[Index]...},
+                               in_listed_order});
   }
 
-  static void record(const fusion_request& request, std::span<const std::uint32_t> order,
-                     recording& out) {
-    add(out, order, bind<Definitions>(request.members[Index], out)...);
+  /// A `fusion_recorder`.
+  static void record(const task_index* members, const std::uint32_t* run_order, recording& out) {
+    add(out, run_order, bind<Definitions>(members[Index], out)...);
   }
 };
 
@@ -137,10 +147,12 @@ struct fusion_definition<Compiler, std::index_sequence<Index...>, Definitions...
 
 namespace heddle {
 
-/// The id of a `map` task. Its type says what the task does, which `builder::fuse` needs.
+/// The id of a `map` task. Its type says what the task does, which `builder::fuse` needs, so keep
+/// it in an `auto`.
 template <class Definition>
 class map_task : public task_id {
-public:
+  friend detail::internals;
+
   explicit map_task(task_id id) noexcept : task_id{id} {}
 };
 

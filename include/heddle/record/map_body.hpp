@@ -1,6 +1,7 @@
 #pragma once
 
-#include <algorithm>
+// The loop bodies that work element by element: a map, several fused maps, and a fill.
+
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -9,8 +10,6 @@
 
 #include <heddle/detail/pack.hpp>
 #include <heddle/record/body.hpp>
-
-// The loop bodies that work element by element: a map, several fused maps, and a fill.
 
 namespace heddle::detail {
 
@@ -23,7 +22,9 @@ struct element_argument {
   /// Asks for `count` elements from `first` on, which may lie past the end.
   void prefetch(std::size_t first, std::size_t count) const {
     const std::uintptr_t start = reinterpret_cast<std::uintptr_t>(data) + first * sizeof(Element);
-    for (std::size_t at = 0; at < count * sizeof(Element) && at < 1024; at += 64) {
+    constexpr std::size_t line_bytes = 64;
+    constexpr std::size_t most_bytes = 1024;
+    for (std::size_t at = 0; at < count * sizeof(Element) && at < most_bytes; at += line_bytes) {
       prefetch_line(reinterpret_cast<const void*>(start + at));
     }
   }
@@ -31,6 +32,7 @@ struct element_argument {
   Element* data;
 };
 
+/// A parameter of a map, which is the same for every element.
 template <class T>
 struct parameter_argument {
   [[nodiscard]] HEDDLE_HD const T& at(std::size_t /*i*/) const { return value; }
@@ -41,6 +43,7 @@ struct parameter_argument {
   T value;
 };
 
+/// Calls a map's function with element `i` of each argument.
 template <class F, class Indices, class... Arguments>
 struct map_body;
 
@@ -60,6 +63,7 @@ struct map_body<F, std::index_sequence<Index...>, Arguments...> {
     detail::call_body(function, item_at<Index>(arguments).at(i)...);
   }
 
+  /// On the host: `Count` elements from `first` on. It asks for the tile that is 8 ahead.
   template <std::size_t Count>
   void run_tile(std::size_t first) const {
     (item_at<Index>(arguments).prefetch(first + 8 * Count, Count), ...);
@@ -71,7 +75,7 @@ struct map_body<F, std::index_sequence<Index...>, Arguments...> {
   F function;
 };
 
-/// Applies several maps to each element. Those that are shorter than the loop sit out the rest.
+/// Applies several maps to each element. A map that is shorter than the loop skips the rest.
 template <class Indices, class... Bodies>
 struct fused_body;
 
@@ -93,19 +97,27 @@ struct fused_body<std::index_sequence<Index...>, Bodies...> {
     if (i < lengths[Which]) item_at<Which>(bodies)(i);
   }
 
+  template <std::size_t Which>
+  HEDDLE_HD void step_if(bool chosen, std::size_t i) const {
+    if (chosen) step<Which>(i);
+  }
+
   HEDDLE_HD void operator()(std::size_t i) const {
     if (in_listed_order) {
       (step<Index>(i), ...);
       return;
     }
-    for (const std::uint32_t which : order) ((which == Index ? step<Index>(i) : void()), ...);
+    for (const std::uint32_t which : order) (step_if<Index>(which == Index, i), ...);
   }
 
-  /// On the host the maps take turns on a tile that stays in the first cache. Element by element,
+  /// On the host each map in turn runs over a tile that stays in the L1 cache. Element by element,
   /// each would stall on the store before it, which was up to three times slower.
   void run_range(std::size_t first, std::size_t last) const {
     constexpr std::size_t tile = 64;
-    const std::size_t common = in_listed_order ? std::min({last, lengths[Index]...}) : 0;
+    std::size_t common = in_listed_order ? last : 0;  // up to here, tiles can be used
+    for (const std::size_t length : lengths) {
+      if (length < common) common = length;
+    }
     for (; first + tile <= common; first += tile) {
       (item_at<Index>(bodies).template run_tile<tile>(first), ...);
     }
@@ -114,7 +126,7 @@ struct fused_body<std::index_sequence<Index...>, Bodies...> {
 
   pack<Bodies...> bodies;
   std::size_t lengths[sizeof...(Index)];
-  std::uint32_t order[sizeof...(Index)];
+  std::uint32_t order[sizeof...(Index)];  // indices into `bodies`, as they are applied
   bool in_listed_order;
 };
 

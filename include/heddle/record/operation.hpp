@@ -1,17 +1,19 @@
 #pragma once
 
+// An operation is one piece of work that a closure recorded: a loop, a copy, a host call. It is a
+// small header and a payload of any type, and its `operation_type` has the functions for that type.
+
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <new>
 #include <type_traits>
 
-#include <heddle/platform/config.hpp>
+#include <heddle/data/value_type.hpp>
 
 namespace heddle::detail {
 
 enum class operation_kind : std::uint8_t {
-  storage,  // not an operation: a value that lives as long as one
+  storage,  // no work: a value that operations may point into, and that is freed as they are
   loop,
   fill,
   copy,
@@ -22,59 +24,68 @@ enum class operation_kind : std::uint8_t {
 
 struct operation;
 
+/// How an operation runs on a device. The backend for that device defines it.
+struct device_operation;
+
 struct operation_type {
   operation_kind kind = operation_kind::storage;
-  const char* label = "";
+  const char* label = "";    // for messages and pictures
   std::uint32_t offset = 0;  // of the payload, from the start of the operation
-  std::uint32_t size = 0;
+  std::uint32_t size = 0;    // of the payload
   std::uint32_t alignment = 0;
+  /// Null if the payload needs no destructor.
   void (*destroy)(void* payload) noexcept = nullptr;
   /// Null if two payloads cannot be compared.
   bool (*equal)(const void* left, const void* right) = nullptr;
-  /// Does items `first` to `last` on the host. Null if the operation cannot run there.
+  /// Does the items from `first` up to `last` on the host. Null if it cannot run there.
   void (*run)(const operation& op, std::uint64_t first, std::uint64_t last) = nullptr;
-  /// The CUDA backend's description. Null if the operation has no kernel.
-  const void* device = nullptr;
+  /// Null if the operation brings no device code of its own.
+  const device_operation* device = nullptr;
 };
 
 /// The header of a recorded operation. Its payload follows it in memory.
 struct operation {
-  const operation_type* type;
-  operation* next;      // the same task's next operation
-  std::uint64_t count;  // of work items; zero means that there is nothing to do
-  union {
-    std::size_t holders;
-    operation* next_retired;
-  };
+  static constexpr std::uint32_t header_bytes = 32;
 
-  [[nodiscard]] void* payload() const noexcept {
-    return const_cast<char*>(reinterpret_cast<const char*>(this)) + type->offset;
+  static constexpr std::uint32_t payload_offset(std::size_t alignment) noexcept {
+    return alignment > header_bytes ? static_cast<std::uint32_t>(alignment) : header_bytes;
   }
 
-  template <class Payload>
-  static constexpr std::size_t offset_of = alignof(Payload) > 32 ? alignof(Payload) : 32;
+  [[nodiscard]] void* payload() const noexcept { return start() + type->offset; }
 
   template <class Payload>
   [[nodiscard]] Payload& as() const noexcept {
-    char* const start = const_cast<char*>(reinterpret_cast<const char*>(this));
-    return *std::launder(reinterpret_cast<Payload*>(start + offset_of<Payload>));
+    constexpr std::uint32_t offset = payload_offset(alignof(Payload));
+    return *std::launder(reinterpret_cast<Payload*>(start() + offset));
   }
-};
-static_assert(sizeof(operation) <= 32);
 
+  [[nodiscard]] char* start() const noexcept {
+    return const_cast<char*>(reinterpret_cast<const char*>(this));
+  }
+
+  const operation_type* type;
+  operation* next;      // the same task's next operation; together they are its chain
+  std::uint64_t count;  // of work items; zero means that there is nothing to do
+  union {               // for `operation_pool`
+    std::size_t holders;
+    operation* next_retired;
+  };
+};
+static_assert(sizeof(operation) <= operation::header_bytes);
+
+/// Whether running either is known to do the same.
 [[nodiscard]] inline bool same_operation(const operation& left, const operation& right) {
   if (&left == &right) return true;
   return left.type == right.type && left.count == right.count && left.type->equal != nullptr &&
          left.type->equal(left.payload(), right.payload());
 }
 
+/// Fills in all but `run` and `device`. Payloads compare by their static `same_payload`, if any.
 template <class Payload>
 constexpr operation_type describe_operation(operation_kind kind, const char* label) {
-  operation_type type{kind, label, operation::offset_of<Payload>, sizeof(Payload),
+  operation_type type{kind, label, operation::payload_offset(alignof(Payload)), sizeof(Payload),
                       alignof(Payload)};
-  if constexpr (!std::is_trivially_destructible_v<Payload>) {
-    type.destroy = [](void* payload) noexcept { static_cast<Payload*>(payload)->~Payload(); };
-  }
+  if constexpr (!std::is_trivially_destructible_v<Payload>) type.destroy = &destroy_object<Payload>;
   if constexpr (requires(const Payload& payload) { Payload::same_payload(payload, payload); }) {
     if (kind != operation_kind::storage) {
       type.equal = [](const void* left, const void* right) {
@@ -83,6 +94,14 @@ constexpr operation_type describe_operation(operation_kind kind, const char* lab
       };
     }
   }
+  return type;
+}
+
+/// The same for a payload whose static `run` does the work on the host.
+template <class Payload>
+constexpr operation_type describe_host_operation(operation_kind kind, const char* label) {
+  operation_type type = describe_operation<Payload>(kind, label);
+  type.run = &Payload::run;
   return type;
 }
 

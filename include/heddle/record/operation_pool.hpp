@@ -10,8 +10,12 @@
 
 namespace heddle::detail {
 
-/// Owns an executable's operations. One that nothing holds any more is retired, not destroyed,
-/// since a launch in flight may still use it; the owner says when a generation is safe to free.
+/// Owns an executable's operations and its copies of values. One thread at a time may use it.
+///
+/// Small ones come from an arena, through a free list for each size, so a steady update allocates
+/// nothing. Each has a count of holders. One that nothing holds any more is retired, not destroyed,
+/// since a launch in flight may still use it. Retired ones form two generations: the owner calls
+/// `age`, waits until the launches so far are over, and then calls `free_old`.
 class operation_pool {
 public:
   operation_pool() = default;
@@ -28,10 +32,11 @@ public:
   [[nodiscard]] HEDDLE_NOINLINE operation* allocate(const operation_type& type) {
     void* memory = nullptr;
     const std::size_t units = units_of(type);
-    if (!pooled(type)) {
+    if (!is_pooled(type)) {
       memory = ::operator new(units * unit, std::align_val_t{type.offset});
-    } else if (free_[units] != nullptr) {
-      memory = std::exchange(free_[units], free_[units]->next_retired);
+    } else if (operation* const reused = free_[units]) {
+      free_[units] = reused->next_retired;
+      memory = reused;
     } else {
       memory = arena_.allocate(units * unit, unit);
     }
@@ -40,12 +45,10 @@ public:
     return op;
   }
 
-  [[nodiscard]] arena& memory() noexcept { return arena_; }
-
   /// Takes back an operation whose payload was never constructed, or is already destroyed.
   void deallocate(operation* op) noexcept {
-    if (pooled(*op->type)) {
-      op->next_retired = std::exchange(free_[units_of(*op->type)], op);
+    if (is_pooled(*op->type)) {
+      push(free_[units_of(*op->type)], op);
     } else {
       ::operator delete(op, std::align_val_t{op->type->offset});
     }
@@ -64,18 +67,42 @@ public:
     return op;
   }
 
-  /// Destroys a chain that no launch has seen.
-  void discard(operation* chain) noexcept {
-    while (chain != nullptr) destroy(std::exchange(chain, chain->next));
+  /// The type of an operation that stores such a value. It lives as long as the pool.
+  [[nodiscard]] HEDDLE_NOINLINE const operation_type& storage_for(const value_type& value) {
+    for (const stored_type* known = stored_types_; known != nullptr; known = known->next) {
+      if (known->value == &value) return known->type;
+    }
+    const operation_type type{.offset = operation::payload_offset(value.alignment),
+                              .size = static_cast<std::uint32_t>(value.size),
+                              .alignment = static_cast<std::uint32_t>(value.alignment),
+                              .destroy = value.destroy};
+    void* const room = arena_.allocate(sizeof(stored_type), alignof(stored_type));
+    stored_types_ = ::new (room) stored_type{&value, type, stored_types_};
+    return stored_types_->type;
   }
 
+  [[nodiscard]] arena& memory() noexcept { return arena_; }
+
+  /// Destroys a chain that no launch has seen.
+  HEDDLE_NOINLINE void discard(operation* chain) noexcept {
+    while (chain != nullptr) {
+      operation* const rest = chain->next;
+      destroy(chain);
+      chain = rest;
+    }
+  }
+
+  /// Adds a holder. Here and in `release`, the operation may be null.
   static operation* hold(operation* op) noexcept {
     if (op != nullptr) ++op->holders;
     return op;
   }
 
   void release(operation* op) noexcept {
-    if (op != nullptr && --op->holders == 0) op->next_retired = std::exchange(young_, op);
+    if (op == nullptr) return;
+    HEDDLE_ASSERT(op->holders != 0);
+    --op->holders;
+    if (op->holders == 0) push(young_, op);
   }
 
   void release_chain(operation* chain) noexcept {
@@ -84,23 +111,41 @@ public:
 
   [[nodiscard]] bool has_retired() const noexcept { return young_ != nullptr || old_ != nullptr; }
 
-  void free_old() noexcept {
-    while (old_ != nullptr) destroy(std::exchange(old_, old_->next_retired));
+  HEDDLE_NOINLINE void free_old() noexcept {
+    while (old_ != nullptr) {
+      operation* const op = old_;
+      old_ = op->next_retired;
+      destroy(op);
+    }
   }
 
-  /// Makes all that is retired the old generation, which must be empty.
-  void age() noexcept { old_ = std::exchange(young_, nullptr); }
+  /// Makes all that is retired the old generation.
+  void age() noexcept {
+    HEDDLE_ASSERT(old_ == nullptr);
+    old_ = std::exchange(young_, nullptr);
+  }
 
 private:
-  static constexpr std::size_t unit = 16;
+  static constexpr std::size_t unit = 16;  // bytes
   static constexpr std::size_t size_classes = 65;
+
+  struct stored_type {
+    const value_type* value;
+    operation_type type;
+    const stored_type* next;
+  };
 
   static std::size_t units_of(const operation_type& type) noexcept {
     return (type.offset + type.size + unit - 1) / unit;
   }
 
-  static bool pooled(const operation_type& type) noexcept {
+  static bool is_pooled(const operation_type& type) noexcept {
     return type.alignment <= unit && units_of(type) < size_classes;
+  }
+
+  static void push(operation*& list, operation* op) noexcept {
+    op->next_retired = list;
+    list = op;
   }
 
   void destroy(operation* op) noexcept {
@@ -109,9 +154,10 @@ private:
   }
 
   arena arena_;
-  operation* free_[size_classes] = {};
+  operation* free_[size_classes] = {};  // by size in units
   operation* young_ = nullptr;
   operation* old_ = nullptr;
+  const stored_type* stored_types_ = nullptr;
 };
 
 }  // namespace heddle::detail

@@ -3,143 +3,127 @@
 #include <cstddef>
 #include <cstdint>
 #include <new>
-#include <string>
+#include <type_traits>
 #include <utility>
 
 #include <heddle/data/backend.hpp>
-#include <heddle/declare/declarations.hpp>
-#include <heddle/record/operation_pool.hpp>
+#include <heddle/declare/records.hpp>
+#include <heddle/record/operation.hpp>
 
 namespace heddle::detail {
 
-/// What a recording needs from the executable that it is for.
-class recording_host {
-public:
-  /// Memory that belongs to one operation of one task, and is the same for as long as it fits.
-  virtual void* scratch(std::uint32_t task, std::uint32_t ordinal, std::size_t bytes) = 0;
-  [[nodiscard]] virtual bool is_enabled(std::uint32_t task) const = 0;
+class recording_backend;
+struct recording_context;
 
-protected:
-  ~recording_host() = default;
-};
-
-/// One run of one task's closure: it hands out the values and collects the operations.
+/// One run of one task's closure. It hands out the values of the task's accesses, in order, and
+/// collects the operations. Those that nobody takes are destroyed with it.
 class recording {
 public:
-  struct context {
-    const declarations& declared;
-    const flat_vector<operation*>& values;  // by slot
-    operation_pool& pool;
-    const backend_table& table;
-    recording_host& host;
-  };
-
-  recording(const context& where, std::uint32_t task) noexcept : where_{where}, task_{task} {
-    seek(task);
-  }
+  recording(const recording_context& context, task_index task) noexcept;
   recording(const recording&) = delete;
   recording& operator=(const recording&) = delete;
+  ~recording();
 
-  ~recording() {
-    where_.pool.discard(head_);
-    where_.pool.discard(kept_);
-  }
+  [[nodiscard]] const recording_context& context() const noexcept { return context_; }
+  [[nodiscard]] task_index task() const noexcept { return task_; }
+  [[nodiscard]] const backend_table& table() const noexcept;
+  [[nodiscard]] recording_backend& backend() const noexcept;
 
-  [[nodiscard]] const context& where() const noexcept { return where_; }
-  [[nodiscard]] std::uint32_t task() const noexcept { return task_; }
+  /// Goes on with the accesses of another member of the same fusion, and gives its closure.
+  const void* switch_to(task_index member) noexcept;
+  [[nodiscard]] bool is_enabled(task_index member) const noexcept;
 
-  /// Goes on with the accesses of another member of the same fusion.
-  void seek(std::uint32_t task) noexcept {
-    cursor_ = where_.declared.accesses.data() + where_.declared.access_begin(task);
-  }
+  // Each of the next three moves past one `access_record`.
 
-  void skip_access() noexcept { ++cursor_; }
-  [[nodiscard]] std::size_t next_list_size() noexcept { return (cursor_++)->slice; }
+  void skip_access() noexcept { ++next_access_; }
+
+  [[nodiscard]] std::size_t next_list_size() noexcept { return take_access().list_size(); }
 
   template <class T>
   [[nodiscard]] const T& next_value() noexcept {
-    return where_.values[(cursor_++)->slot]->as<T>();
+    return values_[number_of(take_access().variable)]->as<T>();
   }
 
-  /// The bounds of the access whose value was just taken, in a view of `size` elements.
-  [[nodiscard]] slice_bounds last_slice(std::size_t size) const {
-    const slice_bounds bounds = where_.declared.slices[cursor_[-1].slice].at_size(size);
-    if (!bounds.fits(size)) refuse_slice(bounds, size);
-    return bounds;
-  }
+  /// The bounds of the access whose value was just taken, in a view of `size` elements. Throws
+  /// `usage_error` if they do not fit.
+  [[nodiscard]] slice_bounds last_slice(std::size_t size) const;
 
+  /// Adds an operation, whose payload is made from `args`, to the end of the chain.
   template <class Payload, class... Args>
   operation& append(const operation_type& type, std::uint64_t count, Args&&... args) {
-    operation* const op = make<Payload>(type, std::forward<Args>(args)...);
-    op->count = count;
-    *tail_ = op;
-    tail_ = &op->next;
-    return *op;
+    ::new (begin_operation(type)) Payload{static_cast<Args&&>(args)...};
+    operation& op = *std::exchange(unfinished_, nullptr);
+    op.count = count;
+    *tail_ = &op;
+    tail_ = &op.next;
+    return op;
   }
 
   /// The same, and gives the payload.
   template <class Payload, class... Args>
   Payload& add(const operation_type& type, std::uint64_t count, Args&&... args) {
-    return append<Payload>(type, count, std::forward<Args>(args)...).template as<Payload>();
+    return append<Payload>(type, count, static_cast<Args&&>(args)...).template as<Payload>();
   }
 
   /// Stores a value for as long as the operations, which may point into it.
   template <class T>
   const T& keep(T value) {
-    operation* const op = make<T>(storage_type<T>, std::move(value));
-    op->next = std::exchange(kept_, op);
-    return op->as<T>();
+    ::new (begin_operation(storage_type<T>)) T(std::move(value));
+    unfinished_->next = kept_;
+    kept_ = std::exchange(unfinished_, nullptr);
+    return kept_->as<T>();
   }
 
-  [[nodiscard]] void* scratch(std::size_t bytes) {
-    return where_.host.scratch(task_, scratch_count_++, bytes);
-  }
+  /// Backend memory for one operation. The task's next run gets the same for as long as it fits.
+  [[nodiscard]] void* scratch(std::size_t bytes);
 
   [[nodiscard]] const operation* operations() const noexcept { return head_; }
   [[nodiscard]] operation* take_operations() noexcept { return std::exchange(head_, nullptr); }
   [[nodiscard]] bool keeps_values() const noexcept { return kept_ != nullptr; }
   [[nodiscard]] operation* take_kept() noexcept { return std::exchange(kept_, nullptr); }
 
-  /// For messages: the quoted name of the task's variable that holds `address`.
-  [[nodiscard]] HEDDLE_COLD HEDDLE_NOINLINE std::string name_at(const void* address) const {
-    const auto wanted = reinterpret_cast<std::uintptr_t>(address);
-    for (const access_record& access : where_.declared.accesses_of(task_)) {
-      if (access.opens_list()) continue;
-      const var_state& state = *where_.declared.variables[access.slot];
-      if (state.type == nullptr || state.type->memory == nullptr) continue;
-      const memory_range range = state.type->memory(where_.values[access.slot]->payload());
-      const auto first = reinterpret_cast<std::uintptr_t>(range.data);
-      if (wanted == first || wanted - first < range.bytes) return text("\"{}\"", state.name);
-    }
-    return "undeclared memory";
-  }
-
 private:
-  template <class Payload, class... Args>
-  operation* make(const operation_type& type, Args&&... args) {
-    return where_.pool.create(type, [&](void* room) {
-      if constexpr (sizeof...(Args) == 1 && (std::is_same_v<Args, Payload> && ...)) {
-        ::new (room) Payload(std::forward<Args>(args)...);
-      } else {
-        ::new (room) Payload{std::forward<Args>(args)...};
-      }
-    });
-  }
+  const access_record& take_access() noexcept { return *next_access_++; }
 
-  [[noreturn]] HEDDLE_COLD void refuse_slice(slice_bounds bounds, std::size_t size) const {
-    fail<usage_error>("the slice [{}, {}) is out of bounds for \"{}\", which has {} elements",
-                      static_cast<std::int64_t>(bounds.first),
-                      static_cast<std::int64_t>(bounds.last),
-                      where_.declared.variables[cursor_[-1].slot]->name, size);
-  }
+  /// Allocates `unfinished_`, and gives the room for its payload.
+  void* begin_operation(const operation_type& type);
 
-  const context& where_;
-  std::uint32_t task_;
+  const recording_context& context_;
+  operation* const* values_;  // by variable
+  const access_record* next_access_;
+  task_index task_;
   std::uint32_t scratch_count_ = 0;
-  const access_record* cursor_ = nullptr;
   operation* head_ = nullptr;
   operation** tail_ = &head_;
   operation* kept_ = nullptr;
+  operation* unfinished_ = nullptr;  // its payload's constructor is running, or threw
 };
+
+// The operations that need no template. Each throws `usage_error` for what it cannot record.
+
+/// `pattern` holds one element of `width` bytes: 1, 2 or 4.
+void add_fill(recording& out, void* data, std::size_t count, std::uint32_t pattern,
+              std::uint32_t width);
+void add_copy(recording& out, memory_range to, memory_range from, std::size_t element_size);
+/// `flag` has `count` integers of `width` bytes, and must have one.
+void add_condition(recording& out, const void* flag, std::size_t count, std::uint32_t width,
+                   bool is_signed);
+
+/// A view, for the checks below.
+struct view_extent {
+  const void* data;
+  std::size_t size;
+};
+
+/// Throws `usage_error` unless the result of a reduction has one element.
+void check_reduction_result(const recording& out, view_extent result);
+
+/// Throws the `usage_error` for a map over two views that differ in size.
+[[noreturn]] void refuse_map_sizes(const recording& out, view_extent one, view_extent other);
+
+/// The number of iterations of a loop. Throws `usage_error` if an extent, read as a signed number,
+/// is negative, or if the product overflows.
+std::uint64_t checked_count(std::size_t count);
+std::uint64_t checked_count(std::size_t planes, std::size_t rows, std::size_t columns);
 
 }  // namespace heddle::detail

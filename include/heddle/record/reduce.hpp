@@ -1,6 +1,9 @@
 #pragma once
 
-#include <algorithm>
+// On the host a reduction is two operations: one writes partial results to scratch memory, the
+// other combines them. How the terms are grouped depends on their number alone, so the bits are the
+// same on every run, with any number of threads.
+
 #include <cstddef>
 #include <cstdint>
 #include <new>
@@ -8,28 +11,31 @@
 
 #include <heddle/record/recorder.hpp>
 
-// On the host a reduction is two operations: one writes partial results to scratch memory, the
-// other combines them. How the terms are grouped depends on their number alone, so the bits are the
-// same on every run, with any number of threads.
-
 namespace heddle {
 
-/// Operators for `recorder::reduce` that run on both backends.
+// Operators for `recorder::reduce` that run on both backends. They throw what `T` throws.
+
+/// Adds.
 struct plus {
+  /// `left + right`, as a `T`.
   template <class T>
   HEDDLE_HD T operator()(const T& left, const T& right) const {
     return static_cast<T>(left + right);
   }
 };
 
+/// Keeps the smaller value.
 struct minimum {
+  /// `right` if it is less than `left`, else `left`.
   template <class T>
   HEDDLE_HD T operator()(const T& left, const T& right) const {
     return right < left ? right : left;
   }
 };
 
+/// Keeps the larger value.
 struct maximum {
+  /// `right` if `left` is less than it, else `left`.
   template <class T>
   HEDDLE_HD T operator()(const T& left, const T& right) const {
     return left < right ? right : left;
@@ -42,15 +48,19 @@ inline constexpr std::uint64_t most_partials = 1024;
 
 /// On the host, each partial result covers this many consecutive terms.
 constexpr std::uint64_t terms_per_partial(std::uint64_t count) {
-  return std::max<std::uint64_t>(256, (count + most_partials - 1) / most_partials);
+  constexpr std::uint64_t fewest = 256;
+  const std::uint64_t even_share = (count + most_partials - 1) / most_partials;
+  return even_share > fewest ? even_share : fewest;
 }
 
+/// The terms of `reduce`: the elements of a view.
 template <class T>
 struct element_term {
   HEDDLE_HD const T& operator()(std::size_t i) const { return data[i]; }
   const T* data;
 };
 
+/// The first operation. Its count is the number of terms.
 template <class T, class Combine, class Term>
 struct partials_payload {
   static constexpr bool on_host = runs_on_host<Combine>() && runs_on_host<Term>();
@@ -66,7 +76,8 @@ struct partials_payload {
     return static_cast<T>(combine(left, right));
   }
 
-  /// Four running values hide the operator's latency.
+  /// Combines the terms from `i` up to `end`, of which there is at least one. Four running values
+  /// hide the operator's latency.
   [[nodiscard]] T fold(std::size_t i, std::size_t end) const {
     T total = at(i++);
     if (end - i >= 3) {
@@ -90,7 +101,9 @@ struct partials_payload {
     const auto& self = op.as<partials_payload>();
     const std::uint64_t step = terms_per_partial(op.count);
     for (std::uint64_t part = (first + step - 1) / step; part * step < last; ++part) {
-      ::new (self.partials + part) T(self.fold(part * step, std::min(op.count, (part + 1) * step)));
+      const std::uint64_t begin = part * step;
+      const std::uint64_t end = op.count - begin < step ? op.count : begin + step;
+      ::new (self.partials + part) T(self.fold(begin, end));
     }
   }
 
@@ -99,6 +112,7 @@ struct partials_payload {
   Term term;
 };
 
+/// The second operation, which combines the partial results in order.
 template <class T, class Combine>
 struct total_payload {
   static constexpr bool on_host = runs_on_host<Combine>();
@@ -127,7 +141,8 @@ struct total_payload {
   Combine combine;
 };
 
-/// `Kernels::add` records a reduction for the CUDA backend, and says whether it has a kernel.
+/// Records reductions. `Kernels::add` records one for a device, or says that it has no kernel. The
+/// host's operations are then recorded, and that backend refuses them.
 template <class Kernels>
 struct reductions {
   template <class Payload>
@@ -143,16 +158,13 @@ struct reductions {
   template <class To, class T, class Combine, class Term>
   static void of_terms(recording& out, const To& to, std::uint64_t count, const T& init,
                        Combine combine, Term term) {
-    static_assert(!std::is_const_v<element_of<To>>, "heddle: reduce writes through a read access");
+    static_assert(!std::is_const_v<view_element_t<To>>,
+                  "heddle: reduce writes through a read access");
     static_assert(std::is_trivially_copyable_v<T> && alignof(T) <= allocation_alignment,
                   "heddle: reduce needs a trivially copyable result type");
-    if (to.size() != 1) {
-      fail<usage_error>("a reduction needs a result of one element, but {} has {}",
-                        out.name_at(to.data()), to.size());
-    }
-    if (out.where().table.is_cuda && Kernels::add(out, to.data(), count, init, combine, term)) {
-      return;
-    }
+    check_reduction_result(out, {to.data(), to.size()});
+    const bool on_device = out.table().runs_on == processor::device;
+    if (on_device && Kernels::add(out, to.data(), count, init, combine, term)) return;
     using first = partials_payload<T, Combine, Term>;
     using second = total_payload<T, Combine>;
     T* const partials = static_cast<T*>(out.scratch(most_partials * sizeof(T)));
@@ -165,10 +177,11 @@ struct reductions {
   static void of_elements(recording& out, const To& to, const From& from, const T& init,
                           Combine combine) {
     of_terms(out, to, from.size(), init, std::move(combine),
-             element_term<std::remove_const_t<element_of<From>>>{from.data()});
+             element_term<std::remove_const_t<view_element_t<From>>>{from.data()});
   }
 };
 
+/// For a file whose compiler makes no device code.
 struct no_reduction_kernels {
   template <class... Args>
   static bool add(const Args&... /*reduction*/) {

@@ -1,25 +1,28 @@
 #pragma once
 
+// For each kind of task, the `task_type` whose function fetches the values and records it.
+
 #include <cstddef>
 #include <type_traits>
 #include <utility>
 
+#include <heddle/detail/pack.hpp>
 #include <heddle/record/arguments.hpp>
 #include <heddle/record/map.hpp>
 #include <heddle/record/recorder.hpp>
 
-// For each kind of task, the function that records it.
-
 namespace heddle::detail {
 
+/// A task without a closure.
 inline constexpr task_type empty_task_type{task_kind::plain, [](void*, recording&) {}};
 
+/// For `builder::task`.
 template <class F, class... Arguments>
 struct plain_task {
   struct caller {
     template <class... Values>
     void operator()(const Values&... values) const {
-      recorder front{out};
+      recorder front = internals::make<recorder>(out);
       static_cast<void>(closure(front, values...));
     }
     recording& out;
@@ -33,7 +36,7 @@ struct plain_task {
   static constexpr task_type type{task_kind::plain, &record};
 };
 
-/// The graph's own function, with the values of one recording.
+/// A host task's function, which stays in the graph, with the values of one recording.
 template <class F, class Indices, class... Values>
 struct host_call;
 
@@ -51,14 +54,14 @@ struct host_call<F, std::index_sequence<Index...>, Values...> {
   pack<Values...> values;
 };
 
+/// For `builder::host`.
 template <class F, class... Arguments>
 struct host_task {
   struct caller {
     template <class... Values>
     void operator()(const Values&... values) const {
       using call = host_call<F, std::index_sequence_for<Values...>, Values...>;
-      out.add<host_payload<call>>(host_type<call>, 1, host_origin{&out.where().host, out.task()},
-                                  call{function, {{values}...}});
+      detail::add_host_call(out, call{function, {{values}...}});
     }
     recording& out;
     F* function;
@@ -71,27 +74,25 @@ struct host_task {
   static constexpr task_type type{task_kind::host, &record};
 };
 
+/// For `builder::map`.
 template <class Definition, class Compiler>
 inline constexpr task_type map_task_type{task_kind::map, &Definition::template record<Compiler>};
 
+/// A read of a view of integers or enums.
 template <class Argument>
-concept condition_argument = contiguous<fetched<Argument>> && view<fetched<Argument>> &&
-                             std::is_const_v<element_of<fetched<Argument>>> &&
-                             (std::is_integral_v<element_of<fetched<Argument>>> ||
-                              std::is_enum_v<element_of<fetched<Argument>>>);
+concept condition_argument = contiguous_view<fetched<Argument>> && view<fetched<Argument>> &&
+                             std::is_const_v<view_element_t<fetched<Argument>>> &&
+                             (std::is_integral_v<view_element_t<fetched<Argument>>> ||
+                              std::is_enum_v<view_element_t<fetched<Argument>>>);
 
 template <class Argument>
 void record_condition(void* /*closure*/, recording& out) {
   const auto flag = Argument::fetch(out);
-  using element = element_of<fetched<Argument>>;
-  if (flag.size() != 1) {
-    fail<usage_error>("a condition needs one element, but {} has {}", out.name_at(flag.data()),
-                      flag.size());
-  }
-  out.add<condition_payload>(condition_type, 1, flag.data(), std::uint32_t{sizeof(element)},
-                             std::is_signed_v<element>);
+  using element = view_element_t<fetched<Argument>>;
+  add_condition(out, flag.data(), flag.size(), sizeof(element), std::is_signed_v<element>);
 }
 
+/// For the control-flow tasks.
 template <task_kind Kind, class Argument>
 inline constexpr task_type control_task_type{Kind, &record_condition<Argument>};
 

@@ -1,0 +1,138 @@
+#pragma once
+
+#include <utility>
+
+#include <heddle/builder/builder.hpp>
+#include <heddle/declare/declaration_writer.hpp>
+
+namespace heddle {
+namespace detail {
+
+/// Takes back all that was declared while it lived, unless `commit` is called.
+class declaration_transaction {
+public:
+  explicit declaration_transaction(declaration_writer& writer)
+      : writer_{writer}, before_{writer.make_checkpoint()} {}
+  declaration_transaction(const declaration_transaction&) = delete;
+  declaration_transaction& operator=(const declaration_transaction&) = delete;
+
+  ~declaration_transaction() {
+    if (!committed_) writer_.roll_back(before_);
+  }
+
+  void commit() noexcept { committed_ = true; }
+
+private:
+  declaration_writer& writer_;
+  declaration_writer::checkpoint before_;
+  bool committed_ = false;
+};
+
+HEDDLE_NOINLINE HEDDLE_ENTRY untyped_builder::untyped_builder(std::string_view name)
+    : writer_{new declaration_writer{name}} {}
+
+HEDDLE_ENTRY untyped_builder::untyped_builder(untyped_builder&& other) noexcept
+    : writer_{std::exchange(other.writer_, nullptr)} {}
+
+HEDDLE_ENTRY untyped_builder& untyped_builder::operator=(untyped_builder&& other) noexcept {
+  untyped_builder taken{std::move(other)};
+  std::swap(writer_, taken.writer_);
+  return *this;
+}
+
+HEDDLE_NOINLINE HEDDLE_ENTRY untyped_builder::~untyped_builder() { delete writer_; }
+
+HEDDLE_ENTRY declaration_writer& untyped_builder::writer() const {
+  if (writer_ == nullptr) fail<usage_error>("this builder has been moved from");
+  return *writer_;
+}
+
+HEDDLE_ENTRY void* untyped_builder::allocate_closure(std::size_t size, std::size_t alignment) {
+  return writer().closures().allocate(size, alignment);
+}
+
+HEDDLE_ENTRY void* untyped_builder::emplace_closure(std::size_t size, std::size_t alignment,
+                                                    void (*construct)(void*, void*), void* source,
+                                                    void (*destroy)(void*) noexcept) {
+  return writer().closures().emplace(size, alignment, construct, source, destroy);
+}
+
+HEDDLE_NOINLINE HEDDLE_ENTRY task_id
+untyped_builder::add_task(const task_name& name, const task_type& type,
+                          std::initializer_list<access_group> accesses, void* closure) {
+  return writer().add_task(name, type, {accesses.begin(), accesses.size()}, closure);
+}
+
+HEDDLE_NOINLINE HEDDLE_ENTRY task_id
+untyped_builder::add_control(const task_name& name, const task_type& type, access_group condition,
+                             std::uint64_t max_iterations, std::initializer_list<body_ref> bodies) {
+  declaration_writer& out = writer();
+  declaration_transaction transaction{out};
+  const task_id id = add_task(name, type, {condition}, nullptr);
+  const control_index control = out.add_control(max_iterations);
+  for (const body_ref& body : bodies) {
+    out.open_body(control);
+    body.declare(body.bound);
+    out.close_body(control);
+  }
+  transaction.commit();
+  return id;
+}
+
+HEDDLE_NOINLINE HEDDLE_ENTRY void untyped_builder::add_group(std::string_view name, body_ref body) {
+  declaration_writer& out = writer();
+  declaration_transaction transaction{out};
+  out.open_group(name);
+  body.declare(body.bound);
+  out.close_region();
+  transaction.commit();
+}
+
+HEDDLE_NOINLINE HEDDLE_ENTRY void untyped_builder::add_control_edge(task_id first, task_id second) {
+  writer().add_control_edge(first, second);
+}
+
+HEDDLE_ENTRY void untyped_builder::add_alias(var_state& left, var_state& right) {
+  writer().add_alias(left, right);
+}
+
+HEDDLE_NOINLINE HEDDLE_ENTRY void untyped_builder::add_fusion(std::initializer_list<task_id> tasks,
+                                                              fusion_recorder record) {
+  writer().add_fusion({tasks.begin(), tasks.size()}, record);
+}
+
+HEDDLE_NOINLINE HEDDLE_ENTRY void untyped_builder::add_temporary(
+    const std::shared_ptr<var_state>& state, const temporary_type& type,
+    const temporary_size& size) {
+  writer().add_temporary(state, type, size);
+}
+
+HEDDLE_COLD HEDDLE_ENTRY task_id untyped_builder::include(const graph& other) {
+  declaration_writer& out = writer();
+  declaration_transaction transaction{out};
+  const task_id first = out.declared().id_of(out.declared().tasks.next_index());
+  out.open_group(other.name());
+  out.include(declarations_of(other));
+  out.close_region();
+  transaction.commit();
+  return first;
+}
+
+HEDDLE_ENTRY graph untyped_builder::build() const {
+  return internals::make<graph>(writer().share());
+}
+
+HEDDLE_ENTRY std::shared_ptr<const declarations> declarations_so_far(const builder& source) {
+  return internals::of(source).writer().share();
+}
+
+}  // namespace detail
+
+HEDDLE_ENTRY task_id inclusion::operator[](task_id original) const {
+  const detail::task_index offset = detail::declarations_of(included_).index_of(original);
+  detail::task_identity included = detail::internals::of(first_);
+  included.task = included.task + number_of(offset);
+  return detail::internals::make<task_id>(included);
+}
+
+}  // namespace heddle

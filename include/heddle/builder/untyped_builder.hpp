@@ -1,0 +1,110 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <new>
+#include <string_view>
+#include <type_traits>
+
+#include <heddle/data/value_type.hpp>
+#include <heddle/declare/records.hpp>
+#include <heddle/declare/task_id.hpp>
+#include <heddle/declare/task_name.hpp>
+#include <heddle/derive/graph.hpp>
+
+namespace heddle {
+
+class builder;
+
+namespace detail {
+
+class declaration_writer;
+
+template <class T, access_mode Mode, bool Sliced>
+access_group group_of(const variable_access<T, Mode, Sliced>& access) noexcept {
+  return {&internals::of(access), 1, false};
+}
+
+template <class Access>
+access_group group_of(const access_list<Access>& list) noexcept {
+  return {internals::of(list).data(), internals::of(list).size(), true};
+}
+
+/// A body of a group or a control-flow task, without its type. It refers to a `bound_body`.
+struct body_ref {
+  void (*declare)(const void* bound);
+  const void* bound;
+};
+
+/// A body, and the builder that it is to be called with.
+template <class Body>
+struct bound_body {
+  static_assert(std::is_invocable_v<Body&, builder&>, "heddle: a body must take a builder&");
+
+  static void declare(const void* self) {
+    const auto& bound = *static_cast<const bound_body*>(self);
+    static_cast<void>(bound.body(bound.target));
+  }
+
+  operator body_ref() const noexcept { return {&declare, this}; }
+
+  Body& body;
+  builder& target;
+};
+
+/// What `builder` does once the types are erased. It owns a `declaration_writer`, which a client
+/// of the compiled library never sees. Each member throws `usage_error` after a move from this.
+class untyped_builder {
+public:
+  explicit untyped_builder(std::string_view name);
+  untyped_builder(untyped_builder&& other) noexcept;
+  untyped_builder& operator=(untyped_builder&& other) noexcept;
+  ~untyped_builder();
+
+  /// Copies or moves a closure to where it stays for as long as any graph needs it.
+  template <class Closure>
+  void* keep_closure(Closure&& closure) {
+    using stored = std::decay_t<Closure>;
+    if constexpr (std::is_trivially_destructible_v<stored>) {
+      void* const room = allocate_closure(sizeof(stored), alignof(stored));
+      return ::new (room) stored(static_cast<Closure&&>(closure));
+    } else {
+      const auto construct = [](void* room, void* source) {
+        auto& original = *static_cast<std::remove_reference_t<Closure>*>(source);
+        ::new (room) stored(static_cast<Closure&&>(original));
+      };
+      const void* const source = std::addressof(closure);
+      return emplace_closure(sizeof(stored), alignof(stored), construct, const_cast<void*>(source),
+                             &destroy_object<stored>);
+    }
+  }
+
+  task_id add_task(const task_name& name, const task_type& type,
+                   std::initializer_list<access_group> accesses, void* closure);
+  task_id add_control(const task_name& name, const task_type& type, access_group condition,
+                      std::uint64_t max_iterations, std::initializer_list<body_ref> bodies);
+  void add_group(std::string_view name, body_ref body);
+  void add_control_edge(task_id first, task_id second);
+  void add_alias(var_state& left, var_state& right);
+  void add_fusion(std::initializer_list<task_id> tasks, fusion_recorder record);
+  void add_temporary(const std::shared_ptr<var_state>& state, const temporary_type& type,
+                     const temporary_size& size);
+  /// Gives the id of the first task that it adds.
+  task_id include(const graph& other);
+  [[nodiscard]] graph build() const;
+
+  [[nodiscard]] declaration_writer& writer() const;
+
+private:
+  // As `closure_store::allocate` and `emplace`.
+  void* allocate_closure(std::size_t size, std::size_t alignment);
+  void* emplace_closure(std::size_t size, std::size_t alignment, void (*construct)(void*, void*),
+                        void* source, void (*destroy)(void*) noexcept);
+
+  declaration_writer* writer_;  // owned
+};
+
+}  // namespace detail
+}  // namespace heddle

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <utility>
+
+#include <heddle/execute/engine.hpp>
+#include <heddle/execute/executable.hpp>
+
+namespace heddle {
+
+HEDDLE_ENTRY executable::executable(const graph& source, backend where,
+                                    const executable_options& options)
+    : engine_{detail::table_of(where).make_engine(source, options)} {}
+
+HEDDLE_ENTRY executable::executable(const graph& source, backend where)
+    : executable{source, where, executable_options{}} {}
+
+HEDDLE_ENTRY executable::executable(executable&& other) noexcept
+    : engine_{std::exchange(other.engine_, nullptr)} {}
+
+HEDDLE_ENTRY executable& executable::operator=(executable&& other) noexcept {
+  executable taken{std::move(other)};
+  std::swap(engine_, taken.engine_);
+  return *this;
+}
+
+HEDDLE_ENTRY executable::~executable() {
+  if (engine_ != nullptr) engine_->destroy();
+}
+
+HEDDLE_ENTRY detail::engine& executable::internal() const {
+  if (engine_ == nullptr) detail::fail<usage_error>("this executable has been moved from");
+  return *engine_;
+}
+
+HEDDLE_ENTRY void executable::launch() { internal().launch(detail::caller::goes_on); }
+
+HEDDLE_ENTRY void executable::wait() { internal().wait(); }
+
+HEDDLE_ENTRY bool executable::done() const { return internal().done(); }
+
+HEDDLE_ENTRY void executable::run() {
+  internal().launch(detail::caller::waits);
+  wait();
+}
+
+HEDDLE_ENTRY update_report executable::update() {
+  internal().update();
+  return last_update();
+}
+
+HEDDLE_ENTRY update_report executable::last_update() const { return internal().report(); }
+
+HEDDLE_ENTRY void executable::enable(task_id task, bool on) { internal().enable(task, on); }
+
+HEDDLE_ENTRY backend executable::target() const {
+  return detail::backend_of(internal().recorded().table());
+}
+
+HEDDLE_ENTRY temporary_usage executable::temporaries() const {
+  return internal().recorded().owned_memory().usage();
+}
+
+}  // namespace heddle

@@ -1,0 +1,88 @@
+#pragma once
+
+// What a recording needs from the executable that it is for.
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include <heddle/declare/declarations.hpp>
+#include <heddle/record/basic_operations.hpp>
+#include <heddle/record/operation_pool.hpp>
+#include <heddle/record/recording.hpp>
+
+namespace heddle::detail {
+
+/// The part that is the same on every backend.
+class recording_owner {
+public:
+  /// Memory for the task's request number `ordinal`. It is the same for as long as it fits.
+  virtual void* scratch(task_index task, std::uint32_t ordinal, std::size_t bytes) = 0;
+  [[nodiscard]] virtual bool is_enabled(task_index task) const noexcept = 0;
+
+protected:
+  ~recording_owner() = default;
+};
+
+/// The part that differs between backends.
+class recording_backend {
+public:
+  /// Says, before any closure of an update runs, which variables have new values.
+  virtual void note_new_values(std::span<const variable_index> /*variables*/) noexcept {}
+
+  /// Adds a copy whose ranges have been checked. A backend may use a type of its own, whose kind is
+  /// `copy` and whose payload starts with a `copy_payload`.
+  virtual void record_copy(recording& out, const copy_payload& copy, std::uint64_t bytes) {
+    out.append<copy_payload>(copy_type, bytes, copy);
+  }
+
+  /// Throws if this backend cannot run the operations that `task` has just recorded. It may
+  /// complete their payloads, which are compared with the earlier ones afterwards.
+  virtual void validate(task_index task, const operation* chain) = 0;
+
+protected:
+  ~recording_backend() = default;
+};
+
+/// Each variable's value as a `storage` operation. It is null for a token.
+using stored_values = flat_vector<operation*, variable_index>;
+
+struct recording_context {
+  const declarations& declared;
+  const stored_values& values;
+  operation_pool& pool;
+  const backend_table& table;
+  recording_owner& owner;
+  recording_backend& backend;
+};
+
+/// Empty unless the variable has a value, which is a view that says where its memory is.
+[[nodiscard]] inline memory_range memory_of(const declarations& declared,
+                                            const stored_values& values, variable_index variable) {
+  const value_type* const type = declared.variables[variable]->type;
+  if (type == nullptr || type->memory == nullptr || values[variable] == nullptr) return {};
+  return type->memory(values[variable]->payload());
+}
+
+/// For messages: the quoted name of the task's variable that holds `address`.
+[[nodiscard]] HEDDLE_COLD HEDDLE_NOINLINE inline std::string name_of_memory(
+    const declarations& declared, const stored_values& values, task_index task,
+    const void* address) {
+  for (const access_record& access : declared.accesses_of(task)) {
+    if (access.starts_list()) continue;
+    const value_type* const type = declared.variables[access.variable]->type;
+    if (type == nullptr || type->memory == nullptr) continue;
+    const memory_range memory = memory_of(declared, values, access.variable);
+    const bool holds = addresses_of(memory).contains(reinterpret_cast<std::uintptr_t>(address));
+    // An empty view holds nothing, but is still the one to name.
+    if (holds || memory.data == address) return text("\"{}\"", declared.name_of(access.variable));
+  }
+  return "undeclared memory";
+}
+
+[[nodiscard]] inline std::string name_of_memory(const recording& out, const void* address) {
+  return name_of_memory(out.context().declared, out.context().values, out.task(), address);
+}
+
+}  // namespace heddle::detail

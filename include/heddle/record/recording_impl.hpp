@@ -1,0 +1,126 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <utility>
+
+#include <heddle/record/basic_operations.hpp>
+#include <heddle/record/recording.hpp>
+#include <heddle/record/recording_context.hpp>
+
+namespace heddle::detail {
+
+HEDDLE_ENTRY recording::recording(const recording_context& context, task_index task) noexcept
+    : context_{context},
+      values_{context.values.data()},
+      next_access_{context.declared.accesses_of(task).data()},
+      task_{task} {}
+
+HEDDLE_ENTRY recording::~recording() {
+  if (unfinished_ != nullptr) context_.pool.deallocate(unfinished_);
+  if (head_ != nullptr) context_.pool.discard(head_);
+  if (kept_ != nullptr) context_.pool.discard(kept_);
+}
+
+HEDDLE_ENTRY const backend_table& recording::table() const noexcept { return context_.table; }
+
+HEDDLE_ENTRY recording_backend& recording::backend() const noexcept { return context_.backend; }
+
+HEDDLE_ENTRY const void* recording::switch_to(task_index member) noexcept {
+  next_access_ = context_.declared.accesses_of(member).data();
+  return context_.declared.tasks[member].closure;
+}
+
+HEDDLE_ENTRY bool recording::is_enabled(task_index member) const noexcept {
+  return context_.owner.is_enabled(member);
+}
+
+HEDDLE_ENTRY slice_bounds recording::last_slice(std::size_t size) const {
+  const access_record& access = next_access_[-1];
+  const slice_bounds bounds = context_.declared.slices[access.slice].at_size(size);
+  if (!bounds.fits(size)) {
+    fail<usage_error>("the slice [{}, {}) is out of bounds for \"{}\", which has {} elements",
+                      static_cast<std::int64_t>(bounds.first),
+                      static_cast<std::int64_t>(bounds.last),
+                      context_.declared.name_of(access.variable), size);
+  }
+  return bounds;
+}
+
+HEDDLE_ENTRY void* recording::scratch(std::size_t bytes) {
+  return context_.owner.scratch(task_, scratch_count_++, bytes);
+}
+
+HEDDLE_ENTRY void* recording::begin_operation(const operation_type& type) {
+  // The closure may have caught the exception of an earlier payload.
+  if (unfinished_ != nullptr) context_.pool.deallocate(std::exchange(unfinished_, nullptr));
+  unfinished_ = context_.pool.allocate(type);
+  return unfinished_->payload();
+}
+
+HEDDLE_ENTRY void add_fill(recording& out, void* data, std::size_t count, std::uint32_t pattern,
+                           std::uint32_t width) {
+  out.append<fill_payload>(fill_type, count, data, pattern, width);
+}
+
+HEDDLE_NOINLINE HEDDLE_ENTRY void add_copy(recording& out, memory_range to, memory_range from,
+                                           std::size_t element_size) {
+  if (to.bytes != from.bytes) {
+    fail<usage_error>("cannot copy {} elements of {} to {} elements of {}: the sizes differ",
+                      from.bytes / element_size, name_of_memory(out, from.data),
+                      to.bytes / element_size, name_of_memory(out, to.data));
+  }
+  const address_range target = addresses_of(to);
+  const address_range source = addresses_of(from);
+  const bool is_onto_itself = target == source;
+  if (!is_onto_itself && target.first < source.last && source.first < target.last) {
+    fail<usage_error>("cannot copy between overlapping parts of {}", name_of_memory(out, to.data));
+  }
+  out.backend().record_copy(out, {const_cast<void*>(to.data), from.data},
+                            is_onto_itself ? 0 : to.bytes);
+}
+
+HEDDLE_ENTRY void add_condition(recording& out, const void* flag, std::size_t count,
+                                std::uint32_t width, bool is_signed) {
+  if (count != 1) {
+    fail<usage_error>("a condition needs one element, but {} has {}", name_of_memory(out, flag),
+                      count);
+  }
+  out.append<condition_payload>(condition_type, 1, flag, width, is_signed);
+}
+
+HEDDLE_ENTRY void check_reduction_result(const recording& out, view_extent result) {
+  if (result.size != 1) {
+    fail<usage_error>("a reduction needs a result of one element, but {} has {}",
+                      name_of_memory(out, result.data), result.size);
+  }
+}
+
+HEDDLE_COLD HEDDLE_ENTRY void refuse_map_sizes(const recording& out, view_extent one,
+                                               view_extent other) {
+  fail<usage_error>("a map needs views of one size, but {} has {} elements and {} has {}",
+                    name_of_memory(out, one.data), one.size, name_of_memory(out, other.data),
+                    other.size);
+}
+
+HEDDLE_ENTRY std::uint64_t checked_count(std::size_t count) {
+  const auto as_signed = static_cast<std::int64_t>(count);
+  if (as_signed < 0) fail<usage_error>("a loop has the negative count {}", as_signed);
+  return count;
+}
+
+HEDDLE_ENTRY std::uint64_t checked_count(std::size_t planes, std::size_t rows,
+                                         std::size_t columns) {
+  const std::uint64_t extents[] = {checked_count(planes), checked_count(rows),
+                                   checked_count(columns)};
+  if (planes == 0 || rows == 0 || columns == 0) return 0;
+  std::uint64_t product = 1;
+  for (const std::uint64_t extent : extents) {
+    if (product > INT64_MAX / extent) fail<usage_error>("a loop has more than 2^63 iterations");
+    product *= extent;
+  }
+  return product;
+}
+
+}  // namespace heddle::detail
