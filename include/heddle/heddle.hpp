@@ -3,9 +3,12 @@
 // Variables, the builder, the CPU backend and DOT export; under nvcc, the CUDA backend too.
 
 #include <heddle/builder/builder.hpp>
+#include <heddle/cpu/backend.hpp>
 #include <heddle/data/buffer.hpp>
+#include <heddle/error.hpp>
 #include <heddle/execute/executable.hpp>
 #include <heddle/inspect/to_dot.hpp>
+#include <heddle/record/atomic.hpp>
 #include <heddle/record/reduce.hpp>
 
 #if HEDDLE_HAS_CUDA
@@ -13,8 +16,12 @@
 #include <heddle/cuda/operations.hpp>
 #endif
 
-#if !defined(HEDDLE_SEPARATE_COMPILATION) && !defined(__CUDA_ARCH__)
+#if HEDDLE_HEADER_ONLY && HEDDLE_READS_HOST_CODE
 #include <heddle/definitions/all.hpp>
+#endif
+
+#if HEDDLE_HEADER_ONLY && HEDDLE_HAS_CUDA
+#include <heddle/cuda/host/definitions.hpp>
 #endif
 
 namespace heddle {

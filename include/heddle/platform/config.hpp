@@ -48,13 +48,18 @@
 #define HEDDLE_READS_HOST_CODE 1
 #endif
 
-// HEDDLE_NOINLINE keeps one copy of a function that has several callers, which saves compile time.
-// HEDDLE_COLD marks code that runs once or on errors, and is compiled for size.
-#if defined(__GNUC__)
+// Keeps one copy of a function that has several callers, which saves compile time. nvcc 12 warns of
+// the attribute on a function that is declared first and defined inline later.
+#if defined(__GNUC__) && !(defined(__NVCC__) && __CUDACC_VER_MAJOR__ < 13)
 #define HEDDLE_NOINLINE [[gnu::noinline]]
-#define HEDDLE_COLD [[gnu::cold]]
 #else
 #define HEDDLE_NOINLINE
+#endif
+
+// Marks code that runs once or on errors, and is compiled for size.
+#if defined(__GNUC__)
+#define HEDDLE_COLD [[gnu::cold]]
+#else
 #define HEDDLE_COLD
 #endif
 

@@ -73,14 +73,18 @@ struct registry {
   }
 };
 
+/// Holds an object whose destructor never runs. As a template, it is initialised at compile time
+/// where the standard library's mutex allows that, and on first use elsewhere.
+template <class T>
+union never_destroyed {
+  constexpr never_destroyed() : value{} {}
+  ~never_destroyed() {}  // NOLINT(modernize-use-equals-default): a default one would be deleted
+  T value;
+};
+
 /// Never destroyed, so that static variables and executables can outlive everything else.
 HEDDLE_SHARED_STATE inline registry& the_registry() noexcept {
-  union never_destroyed {
-    constexpr never_destroyed() : value{} {}
-    ~never_destroyed() {}  // NOLINT(modernize-use-equals-default): a default one would be deleted
-    registry value;
-  };
-  static never_destroyed instance;
+  static never_destroyed<registry> instance;
   return instance.value;
 }
 
