@@ -1,12 +1,15 @@
 #pragma once
 
+// The exceptions. Besides these, heddle throws `std::bad_alloc`, and passes on what the copy and
+// move of a user's type throw.
+
 #include <cstddef>
 #include <stdexcept>
 #include <string>
 
 namespace heddle {
 
-/// The base of every error that heddle throws.
+/// The base of every error that heddle throws. `what()` names the task, the variable and the cause.
 class error : public std::runtime_error {
 public:
   using std::runtime_error::runtime_error;
@@ -33,6 +36,7 @@ public:
 /// The CUDA runtime failed, or there is no GPU.
 class cuda_error : public error {
 public:
+  /// `code` is a `cudaError_t` value.
   cuda_error(int code, const std::string& message) : error{message}, code_{code} {}
 
   /// The `cudaError_t` value.
@@ -42,16 +46,15 @@ private:
   int code_;
 };
 
-/// A text is not DOT that heddle can read. Lines and columns count from 1.
+/// A text is not DOT that heddle can read.
 class parse_error : public error {
 public:
-  parse_error(std::size_t line, std::size_t column, const std::string& message)
-      : error{"line " + std::to_string(line) + ", column " + std::to_string(column) + ": " +
-              message},
-        line_{line},
-        column_{column} {}
+  /// `what()` is the message, after the line and the column.
+  parse_error(std::size_t line, std::size_t column, const std::string& message);
 
+  /// The line of the fault, from 1.
   [[nodiscard]] std::size_t line() const noexcept { return line_; }
+  /// The column in that line, from 1.
   [[nodiscard]] std::size_t column() const noexcept { return column_; }
 
 private:

@@ -30,8 +30,11 @@ protected:
   };
 
   void release(const element_type& type) noexcept {
-    if (type.alignment <= __STDCPP_DEFAULT_NEW_ALIGNMENT__) return ::operator delete(data_);
-    ::operator delete(data_, std::align_val_t{type.alignment});
+    if (type.alignment <= __STDCPP_DEFAULT_NEW_ALIGNMENT__) {
+      ::operator delete(data_);
+    } else {
+      ::operator delete(data_, std::align_val_t{type.alignment});
+    }
   }
 
   /// `soon_used` elements of the new memory are about to be written.
@@ -54,6 +57,7 @@ protected:
     capacity_ = capacity;
   }
 
+  /// Makes room for `more` elements, and at least doubles the size.
   HEDDLE_NOINLINE void grow(std::size_t more, const element_type& type) {
     reallocate(size_ + (more > size_ ? more : size_), size_ + more, type);
   }
@@ -133,16 +137,20 @@ public:
 
   /// Takes its argument by value, so that it may be an element of this list.
   T& push_back(T value) {
-    if (size_ == capacity_) [[unlikely]]
+    if (size_ == capacity_) [[unlikely]] {
       grow(1, moving_type());
-    return *::new (static_cast<T*>(data_) + size_++) T(static_cast<T&&>(value));
+    }
+    T* const added = ::new (end()) T(static_cast<T&&>(value));
+    ++size_;
+    return *added;
   }
 
   /// Moves the elements from `position` on back by one.
   T& insert(std::size_t position, T value) {
     T* at = &push_back({});
     for (; at != begin() + position; --at) *at = static_cast<T&&>(at[-1]);
-    return *at = static_cast<T&&>(value);
+    *at = static_cast<T&&>(value);
+    return *at;
   }
 
   void append(std::span<const T> values) {
@@ -165,7 +173,10 @@ public:
   }
 
   void resize(std::size_t count, const T& value = T()) {
-    if (count <= size_) return truncate(count);
+    if (count <= size_) {
+      truncate(count);
+      return;
+    }
     if (count > capacity_) grow(count - size_, moving_type());
     for (T* at = end(); at != begin() + count; ++at) ::new (at) T(value);
     size_ = count;
@@ -197,6 +208,7 @@ private:
   // NOLINTNEXTLINE(bugprone-sizeof-expression): the elements may be pointers
   static constexpr element_type plain_type{sizeof(T), alignof(T), nullptr};
 
+  /// As `plain_type`, with the function that moves the elements if their bytes will not do.
   static const element_type& moving_type() noexcept {
     if constexpr (std::is_trivially_copyable_v<T>) {
       return plain_type;

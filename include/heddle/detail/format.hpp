@@ -27,6 +27,7 @@ void append(std::string& out, fmt::string_view pattern, const Args&... args) {
   vappend(out, pattern, fmt::make_format_args(args...));
 }
 
+/// Formats, as `fmt::format` does.
 template <class... Args>
 [[nodiscard]] std::string text(fmt::string_view pattern, const Args&... args) {
   std::string out;
@@ -34,6 +35,7 @@ template <class... Args>
   return out;
 }
 
+/// Throws an `Error` with the formatted message.
 template <class Error, class... Args>
 [[noreturn]] HEDDLE_COLD HEDDLE_NOINLINE void fail(fmt::string_view pattern, const Args&... args) {
   throw Error{detail::text(pattern, args...)};
