@@ -1,93 +1,51 @@
 #pragma once
 
-#include <cstdint>
+#include <cstddef>
 #include <span>
 #include <string>
 
+#include <heddle/dag/cycle_report.hpp>
+#include <heddle/derive/dependency_list.hpp>
 #include <heddle/derive/hazards.hpp>
-#include <heddle/derive/schedule.hpp>
-#include <heddle/detail/text.hpp>
-
-// Spells out a builder's cycle. It does without a `dag`, which `build` would otherwise compile into
-// every program.
+#include <heddle/derive/topological_order.hpp>
 
 namespace heddle::detail {
 
-class cycle_report {
-public:
-  HEDDLE_COLD cycle_report(const declarations& declared, std::span<const short_view> shorts)
-      : declared_{declared},
-        edges_{derive_edges(declared, shorts, edge_detail::labelled)},
-        incoming_{index_lists::gather(edges_.node_count(), [this](auto put) {
-          for (std::uint32_t at = 0; at < edges_.links.size(); ++at) put(edges_.links[at].to, at);
-        })} {}
+/// The tasks on a shortest cycle through `start`, each with the edge by which the cycle leaves it.
+HEDDLE_COLD inline flat_vector<node_edge> cycle_steps(const edge_list& list, task_index start) {
+  // A search through the predecessors finds the cycle backwards.
+  const flat_vector<node_index> backwards =
+      shortest_cycle_through(predecessors_in(list), as_node(start));
+  flat_vector<node_edge> steps;
+  for (std::size_t at = backwards.size(); at != 0; --at) {
+    const node_index from = backwards[at % backwards.size()];
+    if (!list.is_join(from)) steps.push_back({from, backwards[at - 1]});
+  }
+  return steps;
+}
 
-  /// `inside` is a node on a cycle. A long cycle loses its middle.
-  [[nodiscard]] HEDDLE_COLD std::string describe(std::uint32_t inside) const {
-    constexpr std::size_t shown_at_each_end = 25;
-    const flat_vector<link> steps = shortest_cycle(inside);
-    std::size_t first = 0;
-    for (std::size_t at = 0; at < steps.size(); ++at) {
-      if (steps[at].from < steps[first].from) first = at;
-    }
-    std::string out = text("graph \"{}\" has a cycle: ", excerpt(declared_.name));
-    for (std::size_t at = 0; at < steps.size(); ++at) {
-      if (at == shown_at_each_end && steps.size() > 2 * shown_at_each_end) {
-        append(out, "... {} more ... ", steps.size() - 2 * shown_at_each_end);
-        at = steps.size() - shown_at_each_end;
-      }
-      const link step = steps[(first + at) % steps.size()];
-      append(out, "{} -({})-> ", excerpt(declared_.name_of(step.from)), reasons(step));
-    }
-    return out + excerpt(declared_.name_of(steps[first].from));
+/// The message of the `cycle_error` for a graph in which `on_cycle` lies on a cycle. The edges that
+/// showed the cycle have no labels, so this derives them again. The text starts at the task of the
+/// cycle that was declared first, and leaves out joins.
+HEDDLE_COLD HEDDLE_NOINLINE inline std::string describe_task_cycle(
+    const declarations& declared, std::span<const short_view> short_views, task_index on_cycle) {
+  const edge_list list = derive_edges(declared, short_views, edge_detail::labelled);
+  const dependency_list dependencies{declared, list};
+  const flat_vector<node_edge> steps = cycle_steps(list, on_cycle);
+  std::size_t first = 0;
+  for (std::size_t at = 1; at < steps.size(); ++at) {
+    if (steps[at].from < steps[first].from) first = at;
   }
 
-private:
-  /// Each task on the cycle, with the node after it.
-  [[nodiscard]] flat_vector<link> shortest_cycle(std::uint32_t start) const {
-    flat_vector<std::uint32_t> next(edges_.node_count(), no_index);
-    flat_vector<std::uint32_t> queue{start};
-    for (std::size_t head = 0; next[start] == no_index; ++head) {
-      for (const std::uint32_t index : incoming_[queue[head]]) {
-        const link each = edges_.links[index];
-        if (next[each.from] == no_index) next[queue.push_back(each.from)] = each.to;
-      }
-    }
-    flat_vector<link> steps;
-    std::uint32_t node = start;
-    do {
-      if (node < edges_.first_join) steps.push_back({node, next[node]});
-    } while ((node = next[node]) != start);
-    return steps;
-  }
-
-  /// Such as "RAW+WAW x y, control".
-  [[nodiscard]] std::string reasons(link step) const {
-    edge_kind kinds = edge_kind::none;
-    flat_vector<std::uint32_t> slots;
-    for (const std::uint32_t index : incoming_[step.to]) {
-      if (edges_.links[index].from != step.from) continue;
-      kinds |= edges_.labels[index].kinds;
-      slots.push_back(edges_.labels[index].slot);
-    }
-    std::string out;
-    for (const char* const word : {"RAW", "WAR", "WAW"}) {
-      const edge_kind kind =
-          word[0] == 'R' ? edge_kind::raw : (word[2] == 'R' ? edge_kind::war : edge_kind::waw);
-      if (has_any(kinds, kind)) append(out, "{}{}", out.empty() ? "" : "+", word);
-    }
-    sort_indices(slots);
-    for (std::size_t at = 0; at < slots.size() && slots[at] != no_index; ++at) {
-      if (at != 0 && slots[at] == slots[at - 1]) continue;
-      append(out, " {}", excerpt(declared_.variables[slots[at]]->name));
-    }
-    if (has_any(kinds, edge_kind::control)) out += out.empty() ? "control" : ", control";
-    return out;
-  }
-
-  const declarations& declared_;
-  edge_list edges_;
-  index_lists incoming_;
-};
+  const auto step_at = [&](std::size_t at) { return steps[(first + at) % steps.size()]; };
+  const auto name_at = [&](std::size_t at) { return declared.name_of(as_task(step_at(at).from)); };
+  const auto reason_after = [&](std::size_t at) {
+    const node_edge step = step_at(at);
+    const dependency* found = dependencies.into(step.to).data();
+    while (found->from != step.from) ++found;
+    return describe_dependency(found->kinds, dependencies.variable_names(*found));
+  };
+  return spell_cycle(declared.name, steps.size(), name_at, reason_after);
+}
 
 }  // namespace heddle::detail

@@ -4,108 +4,88 @@
 #include <cstdint>
 
 #include <heddle/dag/ids.hpp>
-#include <heddle/declare/declarations.hpp>
+#include <heddle/detail/flat_vector.hpp>
+#include <heddle/detail/graph_indices.hpp>
 
 namespace heddle::detail {
 
-struct link_label {
+/// Says that `from` finishes before `to` starts.
+struct node_edge {
+  node_index from;
+  node_index to;
+};
+
+/// Why an edge exists.
+struct hazard_label {
   edge_kind kinds;
-  std::uint32_t slot;  // `no_index` for a control edge
+  variable_index variable;  // `none` for a control edge
 };
 
-/// Derived edges, with repeats. Nodes from `first_join` on are joins: empty nodes through which
-/// n tasks precede m others with n + m edges.
+/// Derived edges, in no order and with repeats. Nodes from `first_join` on are *joins*: empty nodes
+/// through which n tasks precede m others with n + m edges in place of n * m.
 struct edge_list {
-  std::uint32_t first_join = 0;
-  flat_vector<std::uint32_t> join_scopes;
-  flat_vector<link> links;
-  flat_vector<link_label> labels;  // one per link, or empty
+  node_index first_join{};
+  flat_vector<scope_index> join_scopes;  // by `join_number`
+  flat_vector<node_edge> edges;
+  flat_vector<hazard_label> labels;  // one for each edge, or empty
 
-  [[nodiscard]] std::uint32_t node_count() const noexcept {
-    return first_join + narrow_index(join_scopes.size());
+  [[nodiscard]] std::size_t node_count() const noexcept {
+    return number_of(first_join) + join_scopes.size();
+  }
+  [[nodiscard]] index_range<node_index> nodes() const noexcept {
+    return first_indices<node_index>(node_count());
+  }
+
+  [[nodiscard]] bool is_join(node_index node) const noexcept { return node >= first_join; }
+
+  /// Counts the joins from 0.
+  [[nodiscard]] std::uint32_t join_number(node_index join) const noexcept {
+    HEDDLE_ASSERT(is_join(join));
+    return join - first_join;
   }
 };
 
-/// Derivation makes a join wherever one might pay. This removes those that turned out to have at
-/// most one node on either side.
-class join_dissolver {
-public:
-  explicit join_dissolver(edge_list& edges) : edges_{edges}, gone_(edges.join_scopes.size()) {}
+/// How much an `edge_list` says.
+enum class edge_detail : std::uint8_t {
+  order_only,  // no labels, and edges that others imply may be left out
+  labelled,    // every direct dependency, with its label
+};
 
-  HEDDLE_NOINLINE void run() {
-    if (gone_.empty()) return;
-    for (bool changed = true; changed;) {
-      changed = bypass(&link::from, &link::to);
-      changed = bypass(&link::to, &link::from) || changed;
+/// Adds data edges and joins to an `edge_list`.
+class edge_writer {
+public:
+  /// `out` has its `first_join` set, and outlives the writer.
+  edge_writer(edge_list& out, edge_detail level)
+      : out_{out},
+        is_labelled_{level == edge_detail::labelled},
+        last_successor_(number_of(out.first_join), node_index::none) {}
+
+  [[nodiscard]] bool is_labelled() const noexcept { return is_labelled_; }
+
+  /// Without labels, an edge that repeats the last one from the same task is left out.
+  void add_edge(node_index from, node_index to, edge_kind kinds) {
+    if (from == to) return;
+    if (is_labelled_) {
+      out_.labels.push_back({kinds, variable});
+    } else if (!out_.is_join(from)) {
+      if (last_successor_[from] == to) return;
+      last_successor_[from] = to;
     }
-    renumber();
+    out_.edges.push_back({from, to});
   }
+
+  node_index add_join() {
+    out_.join_scopes.push_back(scope);
+    return index_at<node_index>(out_.node_count() - 1);
+  }
+
+  scope_index scope = scope_index::top;            // of the next joins
+  variable_index variable = variable_index::none;  // in the labels of the next edges
 
 private:
-  static constexpr std::uint32_t several = no_index - 1;
-
-  [[nodiscard]] bool is_join(std::uint32_t node) const noexcept {
-    return node >= edges_.first_join && node != no_index;
-  }
-
-  /// Removes each join that is the `near` end of links to at most one `far` node.
-  bool bypass(std::uint32_t link::* near, std::uint32_t link::* far) {
-    const std::uint32_t base = edges_.first_join;
-    const bool relabel = !edges_.labels.empty() && near == &link::from;
-    flat_vector<std::uint32_t> sole(gone_.size(), no_index);
-    flat_vector<edge_kind> kinds(relabel ? gone_.size() : 0);
-    for (std::size_t i = 0; i < edges_.links.size(); ++i) {
-      const link& each = edges_.links[i];
-      if (!is_join(each.*near)) continue;
-      std::uint32_t& other = sole[each.*near - base];
-      other = other == no_index || other == each.*far ? each.*far : several;
-      if (relabel) kinds[each.*near - base] |= edges_.labels[i].kinds;
-    }
-    bool changed = false;
-    for (std::size_t join = 0; join < gone_.size(); ++join) {
-      if (gone_[join] == 0 && sole[join] != several) changed = true;
-      if (sole[join] != several) gone_[join] = 1;
-    }
-    if (!changed) return false;
-
-    std::size_t kept = 0;
-    for (std::size_t i = 0; i < edges_.links.size(); ++i) {
-      link each = edges_.links[i];
-      if (is_join(each.*near) && gone_[each.*near - base] != 0) continue;
-      while (is_join(each.*far) && gone_[each.*far - base] != 0) {
-        // What a writer's edge is depends on the task that it now leads to.
-        if (relabel && edges_.labels[i].kinds != edge_kind::war) {
-          edges_.labels[i].kinds = kinds[each.*far - base] & (edge_kind::raw | edge_kind::waw);
-        }
-        each.*far = sole[each.*far - base];
-      }
-      if (each.*far == no_index) continue;
-      if (!edges_.labels.empty()) edges_.labels[kept] = edges_.labels[i];
-      edges_.links[kept++] = each;
-    }
-    edges_.links.resize(kept);
-    if (!edges_.labels.empty()) edges_.labels.resize(kept);
-    return true;
-  }
-
-  void renumber() {
-    const std::uint32_t base = edges_.first_join;
-    flat_vector<std::uint32_t> number(gone_.size());
-    std::uint32_t kept = 0;
-    for (std::size_t join = 0; join < gone_.size(); ++join) {
-      if (gone_[join] != 0) continue;
-      number[join] = base + kept;
-      edges_.join_scopes[kept++] = edges_.join_scopes[join];
-    }
-    edges_.join_scopes.resize(kept);
-    for (link& each : edges_.links) {
-      if (is_join(each.from)) each.from = number[each.from - base];
-      if (is_join(each.to)) each.to = number[each.to - base];
-    }
-  }
-
-  edge_list& edges_;
-  flat_vector<std::uint8_t> gone_;
+  edge_list& out_;
+  bool is_labelled_;
+  flat_vector<node_index, node_index> last_successor_;  // of each node that is no join
 };
 
 }  // namespace heddle::detail

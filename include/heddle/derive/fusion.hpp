@@ -1,152 +1,95 @@
 #pragma once
 
-#include <algorithm>
+// The last step of derivation. The members of each fusion that is possible are contracted into one
+// node, which has the number of their *leader*: the member that comes first in the schedule.
+
+#include <cstddef>
 #include <cstdint>
-#include <string>
+#include <span>
+#include <vector>
 
 #include <heddle/declare/declarations.hpp>
+#include <heddle/derive/fusion_check.hpp>
 #include <heddle/derive/graph.hpp>
-#include <heddle/derive/schedule.hpp>
+#include <heddle/derive/scheduler.hpp>
 
 namespace heddle::detail {
 
-/// Decides on each fusion in the order of the requests. A later one yields to an earlier one.
-class fusion_planner {
-public:
-  fusion_planner(const declarations& declared, const schedule& plan)
-      : declared_{declared},
-        plan_{plan},
-        roots_{alias_roots(declared)},
-        fusion_at_(plan.size(), no_index),
-        seen_by_(plan.size(), no_index),
-        came_from_(plan.size()) {}
+/// For each request, indices into its members in the order in which the fused loop applies them.
+/// Empty for a request that was cancelled.
+using fusion_run_orders = flat_vector<flat_vector<std::uint32_t>, fusion_index>;
 
-  HEDDLE_NOINLINE fusion decide(std::uint32_t index) {
-    const flat_vector<std::uint32_t>& members = declared_.fusions[index].members;
-    fusion result;
-
-    result.reason = mismatch(members);
-    if (result.reason.empty()) result.reason = detour(index);
-    result.applied = result.reason.empty();
-    if (result.applied) {
-      for (const std::uint32_t task : members) fusion_at_[plan_.place_of[task]] = index;
-      stretches_.push_back(stretch_of(members));
-    }
-    return result;
-  }
-
-private:
-  [[nodiscard]] std::string mismatch(const flat_vector<std::uint32_t>& members) const {
-    for (const std::uint32_t task : members) {
-      if (fusion_at_[plan_.place_of[task]] != no_index) {
-        return text("\"{}\" is already part of another fusion", declared_.name_of(task));
-      }
-      if (declared_.scope_of(task) != declared_.scope_of(members[0])) {
-        return text("\"{}\" and \"{}\" are in different control-flow bodies",
-                    declared_.name_of(members[0]), declared_.name_of(task));
-      }
-      for (const std::uint32_t other : members) {
-        if (other <= task) continue;
-        for (const access_record& mine : declared_.accesses_of(task)) {
-          for (const access_record& theirs : declared_.accesses_of(other)) {
-            if (!misaligned(mine, theirs)) continue;
-            return text("\"{}\" and \"{}\" use {} \"{}\", so their elements do not line up",
-                        declared_.name_of(task), declared_.name_of(other),
-                        mine.slot == theirs.slot ? "overlapping but unequal slices of"
-                                                 : "variables that may alias",
-                        declared_.variables[mine.slot]->name);
-          }
-        }
-      }
-    }
-    return {};
-  }
-
-  [[nodiscard]] bool misaligned(const access_record& left, const access_record& right) const {
-    if (left.opens_list() || right.opens_list() || !(left.writes() || right.writes())) return false;
-    if (left.slot != right.slot) return roots_[left.slot] == roots_[right.slot];
-    const slice_bounds& one = declared_.slices[left.slice];
-    const slice_bounds& two = declared_.slices[right.slice];
-    const auto meet_when_short = [](const slice_bounds& front, const slice_bounds& back) {
-      return !slice_bounds::counts_from_end(front.last) &&
-             slice_bounds::counts_from_end(back.first);
-    };
-    return one != two &&
-           (one.overlaps(two) || meet_when_short(one, two) || meet_when_short(two, one));
-  }
-
-  [[nodiscard]] link stretch_of(const flat_vector<std::uint32_t>& members) const {
-    link stretch{no_index, 0};
-    for (const std::uint32_t task : members) {
-      stretch = {std::min(stretch.from, plan_.place_of[task]),
-                 std::max(stretch.to, plan_.place_of[task])};
-    }
-    return stretch;
-  }
-
-  /// No path back to a member passes below this place. Only another fusion leads upwards again.
-  [[nodiscard]] std::uint32_t lowest_place(const flat_vector<std::uint32_t>& members) const {
-    std::uint32_t lowest = stretch_of(members).from;
-    for (bool moved = true; moved;) {
-      moved = false;
-      for (const link stretch : stretches_) {
-        if (stretch.from < lowest && lowest < stretch.to) {
-          lowest = stretch.from;
-          moved = true;
-        }
-      }
-    }
-    return lowest;
-  }
-
-  /// Searches backwards for a path that leaves the members and comes back.
-  std::string detour(std::uint32_t index) {
-    const flat_vector<std::uint32_t>& members = declared_.fusions[index].members;
-    const std::uint32_t lowest = lowest_place(members);
-    const auto inside = [&](std::uint32_t place) {
-      return std::find(members.begin(), members.end(), plan_.node_at[place]) != members.end();
-    };
-    flat_vector<std::uint32_t> queue;
-    const auto visit = [&](std::uint32_t place, std::uint32_t from) {
-      if (place < lowest || std::exchange(seen_by_[place], index) == index) return;
-      came_from_[place] = from;
-      queue.push_back(place);
-    };
-    for (const std::uint32_t task : members) visit(plan_.place_of[task], no_index);
-    for (std::size_t head = 0; head < queue.size(); ++head) {  // NOLINT(modernize-loop-convert)
-      const std::uint32_t place = queue[head];
-      for (const std::uint32_t before : plan_.predecessors[place]) {
-        if (inside(before) && !inside(place)) return spell_path(before, place);
-        visit(before, place);
-      }
-      if (fusion_at_[place] == no_index) continue;
-      for (const std::uint32_t task : declared_.fusions[fusion_at_[place]].members) {
-        visit(plan_.place_of[task], place);
-      }
-    }
-    return {};
-  }
-
-  [[nodiscard]] std::string spell_path(std::uint32_t start, std::uint32_t next) const {
-    std::string out = text("a path leaves the fused tasks and comes back: {}",
-                           declared_.name_of(plan_.node_at[start]));
-    for (std::uint32_t last = start, place = next; place != no_index;
-         last = place, place = came_from_[place]) {
-      if (plan_.node_at[place] >= declared_.task_count()) continue;
-      const bool fused = fusion_at_[place] != no_index && fusion_at_[place] == fusion_at_[last];
-      append(out, "{}{}", fused ? " (fused with) " : " -> ",
-             declared_.name_of(plan_.node_at[place]));
-    }
-    return out;
-  }
-
-  const declarations& declared_;
-  const schedule& plan_;
-  flat_vector<std::uint32_t> roots_;
-  flat_vector<std::uint32_t> fusion_at_;
-  flat_vector<std::uint32_t> seen_by_;
-  flat_vector<std::uint32_t> came_from_;
-  flat_vector<link> stretches_;
+/// What became of a graph's requests for fusion. All of it is empty if there were none.
+struct fusion_table {
+  std::vector<fusion> outcomes;  // by request
+  fusion_run_orders run_orders;
+  flat_vector<fusion_index, task_index> fusion_by_task;  // `none` if no applied fusion has the task
 };
+
+/// Indices into `members`, in the order of the schedule.
+inline flat_vector<std::uint32_t> run_order_of(std::span<const task_index> members,
+                                               const schedule& unfused) {
+  flat_vector<std::uint32_t> order(members.size());
+  for (std::uint32_t at = 0; at < members.size(); ++at) {
+    std::size_t rank = 0;
+    for (const task_index other : members) {
+      if (unfused.position_of(other) < unfused.position_of(members[at])) ++rank;
+    }
+    order[rank] = at;
+  }
+  return order;
+}
+
+/// Decides on the requests in the order in which they were made.
+HEDDLE_COLD inline fusion_table decide_fusions(const declarations& declared,
+                                               const schedule& unfused, const variable_map& roots) {
+  fusion_checker checker{declared, unfused, roots};
+  fusion_table table{
+      std::vector<fusion>(declared.fusions.size()), fusion_run_orders(declared.fusions.size()), {}};
+  table.fusion_by_task.assign(declared.task_count(), fusion_index::none);
+  for (const fusion_index request : declared.fusions.indices()) {
+    fusion& outcome = table.outcomes[number_of(request)];
+    outcome.reason = checker.obstacle(request);
+    outcome.applied = outcome.reason.empty();
+    if (!outcome.applied) continue;
+    checker.accept(request);
+    const std::span<const task_index> members = declared.fusions[request].members;
+    table.run_orders[request] = run_order_of(members, unfused);
+    for (const task_index task : members) table.fusion_by_task[task] = request;
+  }
+  return table;
+}
+
+/// Schedules the edges of `source` again, with each applied fusion as one node. `preferred` is as
+/// for `scheduler::make`, and lists every task; a fusion is preferred where its first member is.
+HEDDLE_COLD HEDDLE_NOINLINE inline schedule schedule_fused(const declarations& declared,
+                                                           const scheduler& maker,
+                                                           const fusion_table& table,
+                                                           const schedule& source,
+                                                           flat_vector<task_index> preferred) {
+  edge_list list = edges_of(source);
+  flat_vector<node_index, node_index> leader(list.node_count());
+  for (const node_index node : list.nodes()) leader[node] = node;
+  for (const task_index task : table.fusion_by_task.indices()) {
+    const fusion_index request = table.fusion_by_task[task];
+    if (request == fusion_index::none) continue;
+    const std::uint32_t first_member = table.run_orders[request][0];
+    leader[as_node(task)] = as_node(declared.fusions[request].members[first_member]);
+  }
+
+  std::size_t kept = 0;
+  for (const node_edge edge : list.edges) {
+    const node_edge contracted{leader[edge.from], leader[edge.to]};
+    if (contracted.from != contracted.to) list.edges[kept++] = contracted;
+  }
+  list.edges.truncate(kept);
+  for (task_index& task : preferred) task = as_task(leader[as_node(task)]);
+
+  schedule made = maker.make(list, preferred);
+  for (const node_index node : list.nodes()) {
+    made.node_positions[node] = made.node_positions[leader[node]];
+  }
+  return made;
+}
 
 }  // namespace heddle::detail

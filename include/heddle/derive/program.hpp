@@ -1,188 +1,159 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <span>
-#include <vector>
+#include <utility>
 
+#include <heddle/dag/dag.hpp>
 #include <heddle/declare/declarations.hpp>
-#include <heddle/derive/cycle_report.hpp>
+#include <heddle/derive/alias_roots.hpp>
 #include <heddle/derive/fusion.hpp>
 #include <heddle/derive/hazards.hpp>
-#include <heddle/derive/schedule.hpp>
+#include <heddle/derive/reachability.hpp>
+#include <heddle/derive/scheduler.hpp>
+#include <heddle/derive/view_lengths.hpp>
+#include <heddle/detail/compressed_rows.hpp>
 #include <heddle/detail/lazy.hpp>
 
 namespace heddle::detail {
 
-/// A built graph: the declarations and all that follows from them. It never changes.
+/// What a `graph` holds: the declarations, and all that follows from them. Making one derives the
+/// edges (hazards.hpp), orders and prunes them (scheduler.hpp) and applies fusions (fusion.hpp). It
+/// never changes afterwards, so any thread may use it.
 struct program {
-  explicit program(std::shared_ptr<const declarations> source);
+  /// Throws `cycle_error`, and `usage_error` for a temporary that is used outside its body.
+  program(std::shared_ptr<const declarations> source, view_lengths lengths_now);
+  program(const program&) = delete;
+  program& operator=(const program&) = delete;
+  HEDDLE_COLD HEDDLE_NOINLINE ~program() = default;
 
-  /// The dependencies as declared, whatever fusion adds to them.
+  /// The dependencies as declared, without the order that fusion adds.
   [[nodiscard]] const schedule& unfused() const noexcept {
-    return fusion_by_task.empty() ? plan : before_fusion;
+    return declared.fusions.empty() ? final_schedule : before_fusion_;
   }
 
-  [[nodiscard]] std::uint32_t fusion_of(std::uint32_t task) const noexcept {
-    return fusion_by_task.empty() ? no_index : fusion_by_task[task];
+  /// Whether any task writes the variable or accumulates into it.
+  [[nodiscard]] bool is_written(variable_index variable) const noexcept {
+    return is_written_[variable];
   }
 
-  /// The task under which `task`'s work is recorded: the first of its fusion, or itself.
-  [[nodiscard]] std::uint32_t leader_of(std::uint32_t task) const noexcept {
-    return fusion_of(task) == no_index ? task : plan.node_at[plan.place_of[task]];
+  /// The applied fusion that the task is part of, or `none`.
+  [[nodiscard]] fusion_index fusion_of(task_index task) const noexcept {
+    return fusions.fusion_by_task.empty() ? fusion_index::none : fusions.fusion_by_task[task];
   }
 
-  /// Strict reachability between two tasks.
-  [[nodiscard]] bool precedes(link tasks) const;
+  /// The task under which this one's work is recorded: the first of its fusion, or itself.
+  [[nodiscard]] task_index leader_of(task_index task) const noexcept {
+    if (fusion_of(task) == fusion_index::none) return task;
+    return final_schedule.task_at(final_schedule.position_of(task));
+  }
 
-  /// The plan again, with tasks as early in `order` as their dependencies allow.
+  /// Whether a path of declared dependencies leads from the first task to the second.
+  [[nodiscard]] bool precedes(task_pair tasks) const;
+
+  /// The final schedule again, with tasks as early in `order` as their dependencies allow. Nodes
+  /// that are no tasks are skipped. Throws `usage_error` unless it names every task once.
   [[nodiscard]] schedule reordered(std::span<const node_id> order) const;
 
   const std::shared_ptr<const declarations> owner;
   const declarations& declared;
-  const flat_vector<short_view> shorts;
-  const flat_vector<std::uint64_t> safe_length;
-  const flat_vector<std::uint32_t> alias_root;
-  index_lists users;                  // tasks, by slot
-  flat_vector<std::uint8_t> written;  // by slot
-  schedule plan;
-  schedule before_fusion;
-  std::vector<fusion> fusions;
-  flat_vector<flat_vector<std::uint32_t>> fusion_orders;
-  flat_vector<std::uint32_t> fusion_by_task;
-  lazy_value<dag> structure;
+  const view_lengths lengths;
+  const variable_map alias_root;
+  compressed_rows<task_index, variable_index> users;  // in ascending order, once for each access
+  schedule final_schedule;                            // what runs
+  fusion_table fusions;
+  const fusion_run_orders& fusion_orders = fusions.run_orders;
+  lazy_value<dag> structure;  // see `structure_of`
 
 private:
-  void check_temporaries() const;
-  void fuse();
-  [[nodiscard]] schedule sorted(const edge_list& edges, std::span<const std::uint32_t> seeds) const;
+  void find_users();
+  void validate_temporaries() const;
+  void fuse(flat_vector<task_index> preferred);
+  [[nodiscard]] scheduler make_scheduler() const noexcept {
+    return {declared, lengths.short_views};
+  }
 
-  lazy_value<flat_vector<std::uint64_t>> ancestors_;
+  flat_vector<bool, variable_index> is_written_;
+  schedule before_fusion_;  // empty if no fusion was requested
+  lazy_value<ancestor_table> ancestors_;
 };
 
-HEDDLE_NOINLINE inline program::program(std::shared_ptr<const declarations> source)
+HEDDLE_NOINLINE inline program::program(std::shared_ptr<const declarations> source,
+                                        view_lengths lengths_now)
     : owner{std::move(source)},
       declared{*owner},
-      shorts{short_views(declared)},
-      safe_length{safe_lengths(declared)},
+      lengths{std::move(lengths_now)},
       alias_root{alias_roots(declared)},
-      written(declared.variables.size()) {
-  users = index_lists::gather(declared.variables.size(), [this](auto put) {
-    for (std::uint32_t task = 0; task < declared.task_count(); ++task) {
+      is_written_(declared.variables.size()) {
+  find_users();
+  validate_temporaries();
+  flat_vector<task_index> as_declared;
+  as_declared.reserve_for_use(declared.task_count());
+  for (const task_index task : declared.tasks.indices()) as_declared.push_back(task);
+  final_schedule = make_scheduler().make(
+      derive_edges(declared, lengths.short_views, edge_detail::order_only), as_declared);
+  if (!declared.fusions.empty()) fuse(std::move(as_declared));
+}
+
+inline void program::find_users() {
+  users = decltype(users)::gather(declared.variables.size(), [this](auto put) {
+    for (const task_index task : declared.tasks.indices()) {
       for (const access_record& access : declared.accesses_of(task)) {
-        if (access.opens_list()) continue;
-        put(access.slot, task);
-        if (access.writes()) written[access.slot] = 1;
+        if (access.starts_list()) continue;
+        put(access.variable, task);
+        if (access.writes()) is_written_[access.variable] = true;
       }
     }
   });
-  check_temporaries();
-  flat_vector<std::uint32_t> tasks(declared.task_count());
-  for (std::uint32_t task = 0; task < tasks.size(); ++task) tasks[task] = task;
-  plan = sorted(derive_edges(declared, shorts, edge_detail::order_only), tasks);
-  if (!declared.fusions.empty()) fuse();
 }
 
-inline schedule program::sorted(const edge_list& edges,
-                                std::span<const std::uint32_t> seeds) const {
-  schedule made;
-  if (const std::uint32_t inside = make_schedule(declared, edges, seeds, made);
-      inside != no_index) {
-    throw cycle_error{cycle_report{declared, shorts}.describe(inside)};
-  }
-  for (std::size_t task = 0; task < fusion_by_task.size(); ++task) {
-    const std::uint32_t index = fusion_by_task[task];
-    if (index == no_index) continue;
-    made.place_of[task] = made.place_of[declared.fusions[index].members[fusion_orders[index][0]]];
-  }
-  return made;
-}
-
-inline bool program::precedes(link tasks) const {
-  constexpr std::uint32_t largest_table = 8192;
-  const schedule& nodes = unfused();
-  if (nodes.size() > largest_table) return path_finder{nodes}.precedes(declared, tasks);
-  const std::size_t words = nodes.size() / 64 + 1;
-  const flat_vector<std::uint64_t>& table = ancestors_.get([&] {
-    flat_vector<std::uint64_t> rows(words * nodes.size());
-    for (std::uint32_t place = 0; place < nodes.size(); ++place) {
-      for (const std::uint32_t before : nodes.predecessors[place]) {
-        for (std::size_t word = 0; word <= before / 64; ++word) {
-          rows[place * words + word] |= rows[before * words + word];
-        }
-        rows[place * words + before / 64] |= std::uint64_t{1} << (before % 64);
-      }
-    }
-    return rows;
-  });
-  const link pair = declared.in_common_scope(tasks);
-  const std::uint32_t early = nodes.place_of[pair.from];
-  return (table[nodes.place_of[pair.to] * words + early / 64] >> (early % 64) & 1U) != 0;
-}
-
-inline void program::check_temporaries() const {
+inline void program::validate_temporaries() const {
   for (const temporary_record& entry : declared.temporaries) {
-    for (const std::uint32_t task : users[entry.slot]) {
-      std::uint32_t region = declared.tasks[task].region;
-      while (region != entry.scope && region != 0) region = declared.regions[region].parent;
-      if (region == entry.scope) continue;
+    const region_index home = as_region(entry.scope);
+    for (const task_index task : users[entry.variable]) {
+      region_index region = declared.tasks[task].region;
+      while (region != home && region != region_index::top) {
+        region = declared.regions[region].parent;
+      }
+      if (region == home) continue;
       fail<usage_error>("{} uses temporary \"{}\" outside the body that declares it",
-                        declared.describe(task), declared.variables[entry.slot]->name);
+                        declared.describe(task), declared.name_of(entry.variable));
     }
   }
 }
 
-HEDDLE_COLD inline void program::fuse() {
-  fusion_planner planner{declared, plan};
-  flat_vector<std::uint32_t> leader(plan.place_of.size());
-  for (std::uint32_t node = 0; node < leader.size(); ++node) leader[node] = node;
-  fusion_by_task.assign(declared.task_count(), no_index);
-  for (std::uint32_t index = 0; index < declared.fusions.size(); ++index) {
-    fusions.push_back(planner.decide(index));
-    flat_vector<std::uint32_t>& order = fusion_orders.push_back({});
-    if (!fusions.back().applied) continue;
-    const flat_vector<std::uint32_t>& members = declared.fusions[index].members;
-    order.resize(members.size());
-    for (std::uint32_t i = 0; i < members.size(); ++i) {
-      std::size_t rank = 0;
-      for (const std::uint32_t other : members) {
-        if (plan.place_of[other] < plan.place_of[members[i]]) ++rank;
-      }
-      order[rank] = i;
-    }
-    for (const std::uint32_t task : members) {
-      leader[task] = members[order[0]];
-      fusion_by_task[task] = index;
-    }
+HEDDLE_COLD inline void program::fuse(flat_vector<task_index> preferred) {
+  before_fusion_ = std::move(final_schedule);
+  fusions = decide_fusions(declared, before_fusion_, alias_root);
+  final_schedule =
+      schedule_fused(declared, make_scheduler(), fusions, before_fusion_, std::move(preferred));
+}
+
+inline bool program::precedes(task_pair tasks) const {
+  const schedule& order = unfused();
+  if (order.size() > ancestor_table::position_limit) {
+    return path_finder{declared, order}.precedes(tasks);
   }
-  edge_list edges = edges_of(declared, plan);
-  std::size_t kept = 0;
-  for (const link each : edges.links) {
-    if (leader[each.from] != leader[each.to])
-      edges.links[kept++] = {leader[each.from], leader[each.to]};
-  }
-  edges.links.truncate(kept);
-  leader.resize(declared.task_count());
-  before_fusion = std::exchange(plan, sorted(edges, leader));
+  const ancestor_table& table = ancestors_.get([&order] { return ancestor_table{order}; });
+  const task_pair pair = declared.in_common_scope(tasks);
+  return table.precedes(order.position_of(pair.first), order.position_of(pair.second));
 }
 
 HEDDLE_COLD inline schedule program::reordered(std::span<const node_id> order) const {
-  flat_vector<std::uint32_t> seeds;
-  flat_vector<bool> listed(declared.task_count());
+  flat_vector<task_index> preferred;
+  flat_vector<bool, task_index> is_listed(declared.task_count());
   for (const node_id node : order) {
-    const std::size_t task = to_index(node);
-    if (task >= listed.size()) continue;  // a synthetic node of the structure
-    if (listed[task]) {
-      fail<usage_error>("the order names {} twice", declared.describe(narrow_index(task)));
-    }
-    listed[task] = true;
-    seeds.push_back(leader_of(narrow_index(task)));
+    if (to_index(node) >= is_listed.size()) continue;  // a synthetic node of the structure
+    const auto task = index_at<task_index>(to_index(node));
+    if (is_listed[task]) fail<usage_error>("the order names {} twice", declared.describe(task));
+    is_listed[task] = true;
+    preferred.push_back(task);
   }
-  for (std::uint32_t task = 0; task < listed.size(); ++task) {
-    if (!listed[task]) fail<usage_error>("the order leaves out {}", declared.describe(task));
+  for (const task_index task : is_listed.indices()) {
+    if (!is_listed[task]) fail<usage_error>("the order leaves out {}", declared.describe(task));
   }
-  return sorted(edges_of(declared, plan), seeds);
+  return schedule_fused(declared, make_scheduler(), fusions, final_schedule, std::move(preferred));
 }
 
 }  // namespace heddle::detail

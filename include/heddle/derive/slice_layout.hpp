@@ -1,161 +1,167 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
-#include <mutex>
+#include <span>
 
 #include <heddle/declare/declarations.hpp>
+#include <heddle/derive/alias_roots.hpp>
+#include <heddle/derive/view_lengths.hpp>
+#include <heddle/detail/compressed_rows.hpp>
+#include <heddle/detail/sort_keys.hpp>
 
 namespace heddle::detail {
 
-/// A variable that was so short at `build()` that its slices from the start and from the end
-/// overlapped. Its tasks are ordered for that size as well as for a long view.
-struct short_view {
-  std::uint32_t slot;
-  std::uint64_t length;
+/// An alias set has the number of its root variable. The sets of short views follow those.
+enum class alias_set_index : std::uint32_t { none = no_index };
+
+/// Elementary intervals are numbered through all alias sets, and within one in ascending order.
+enum class interval_index : std::uint32_t { none = no_index };
+
+/// The elementary intervals from `first` up to, and not including, `last`, all of one alias set.
+struct interval_run {
+  alias_set_index set;
+  interval_index first;
+  interval_index last;
 };
 
-/// For each slot, the length from which no slice counted from the start can meet one counted from
-/// the end. Empty if there are no slices.
-HEDDLE_NOINLINE inline flat_vector<std::uint64_t> safe_lengths(const declarations& declared) {
-  if (declared.slices.size() == 1) return {};
-  flat_vector<std::uint64_t> front(declared.variables.size());
-  flat_vector<std::uint64_t> back(declared.variables.size());
-  for (const access_record& use : declared.accesses) {
-    if (use.opens_list() || use.slice == 0) continue;
-    const slice_bounds& bounds = declared.slices[use.slice];
-    if (!slice_bounds::counts_from_end(bounds.last)) {
-      front[use.slot] = std::max(front[use.slot], bounds.last);
-    } else if (slice_bounds::counts_from_end(bounds.first)) {
-      back[use.slot] = std::max(back[use.slot], slice_bounds::end - bounds.first);
-    }
-  }
-  for (std::size_t slot = 0; slot < front.size(); ++slot) {
-    front[slot] = front[slot] != 0 && back[slot] != 0 ? front[slot] + back[slot] : 0;
-  }
-  return front;
-}
+/// What one access covers: nothing, a part of its own alias set, or also one of a short view's.
+template <class Part>
+struct covered_parts {
+  [[nodiscard]] const Part* begin() const noexcept { return parts; }
+  [[nodiscard]] const Part* end() const noexcept { return parts + count; }
 
-HEDDLE_NOINLINE inline flat_vector<short_view> short_views(const declarations& declared) {
-  const flat_vector<std::uint64_t> safe = safe_lengths(declared);
-  flat_vector<short_view> found;
-  const auto consider = [&](std::uint32_t slot, std::uint64_t length) {
-    if (length < safe[slot]) found.push_back({slot, length});
-  };
-  if (safe.empty()) return found;
-  const std::lock_guard lock{the_registry().mutex};
-  for (std::uint32_t slot = 0; slot < safe.size(); ++slot) {
-    const var_state& state = *declared.variables[slot];
-    if (safe[slot] != 0 && state.value != nullptr) consider(slot, state.type->length(state.value));
-  }
-  for (const temporary_record& entry : declared.temporaries) {
-    if (entry.size_slot == no_index) {
-      consider(entry.slot, entry.count);
-    } else if (const void* const size = declared.variables[entry.size_slot]->value) {
-      consider(entry.slot, entry.read_size(size));
-    }
-  }
-  return found;
-}
+  Part parts[2];
+  std::uint32_t count;
+};
 
-/// Maps accesses to runs of cells on tracks. A track is a variable, or variables joined by
-/// `may_alias`; its cells are the pieces between the bounds of all its slices.
-class track_layout {
+/// Turns accesses into runs of small integers, so that two accesses may touch the same memory
+/// exactly if their runs overlap.
+///
+/// An *alias set* is one variable, or all the variables that `may_alias` joined. Nothing is known
+/// of how those lie to each other, so an access to one of them covers the whole set. The bounds of
+/// all slices of a set cut it into *elementary intervals*, which no access covers in part. A short
+/// view has a second set, in which its slices lie as they do at its actual length.
+///
+/// Making the layout sorts the bounds, and finding a slice's run takes two binary searches.
+class slice_layout {
 public:
-  struct run {
-    std::uint32_t track;
-    std::uint32_t first;
-    std::uint32_t last;
-  };
-
-  HEDDLE_NOINLINE track_layout(const declarations& declared, std::span<const short_view> shorts)
-      : declared_{declared}, shorts_{shorts}, track_of_{alias_roots(declared)} {
-    const std::size_t slots = declared.variables.size();
-    aliased_.resize(slots);
-    for (const link pair : declared.aliases) {
-      if (pair.from != pair.to) aliased_[pair.from] = aliased_[pair.to] = 1;
+  /// Both arguments must outlive the layout.
+  HEDDLE_NOINLINE slice_layout(const declarations& declared,
+                               std::span<const short_view> short_views)
+      : declared_{declared},
+        short_views_{short_views},
+        roots_{alias_roots(declared)},
+        is_aliased_(declared.variables.size()) {
+    for (const alias_pair pair : declared.aliases) {
+      if (pair.left == pair.right) continue;
+      is_aliased_[pair.left] = true;
+      is_aliased_[pair.right] = true;
     }
-    if (!shorts.empty()) short_of_.assign(slots, no_index);
-    for (std::uint32_t i = 0; i < shorts.size(); ++i) short_of_[shorts[i].slot] = i;
-
-    // Every track has a bound at 0; its last cell runs to the end.
-    first_cell_.assign(slots + shorts.size() + 1, 1);
-    each_inner_bound([this](std::uint32_t track, std::uint64_t) { ++first_cell_[track]; });
-    std::uint32_t total = 0;
-    for (std::uint32_t& entry : first_cell_) entry = total += entry;
-    bounds_.resize(total);
-    each_inner_bound(
-        [this](std::uint32_t track, std::uint64_t at) { bounds_[--first_cell_[track]] = at; });
-    for (std::uint32_t& entry : first_cell_) --entry;
-    std::uint32_t kept = 0;
-    for (std::size_t track = 0; track + 1 < first_cell_.size(); ++track) {
-      const auto begin = bounds_.begin() + first_cell_[track];
-      const auto end = bounds_.begin() + first_cell_[track + 1];
-      std::sort(begin, end);
-      first_cell_[track] = kept;
-      for (auto at = begin; at != end; ++at) {
-        if (at == begin || *at != bounds_[kept - 1]) bounds_[kept++] = *at;
-      }
+    if (!short_views.empty()) short_view_of_.assign(roots_.size(), no_index);
+    for (std::uint32_t at = 0; at < short_views.size(); ++at) {
+      short_view_of_[short_views[at].variable] = at;
     }
-    first_cell_.back() = kept;
+    find_interval_starts();
   }
 
-  [[nodiscard]] std::uint32_t track_count() const { return narrow_index(first_cell_.size() - 1); }
-  [[nodiscard]] std::uint32_t cell_count() const { return first_cell_.back(); }
-  [[nodiscard]] run whole(std::uint32_t track) const {
-    return {track, first_cell_[track], first_cell_[track + 1]};
+  [[nodiscard]] std::size_t set_count() const noexcept {
+    return roots_.size() + short_views_.size();
+  }
+  [[nodiscard]] std::size_t interval_count() const noexcept { return starts_.values().size(); }
+
+  [[nodiscard]] interval_run whole(alias_set_index set) const noexcept {
+    return {set, interval_index{starts_.start_of(set)}, interval_index{starts_.start_of(set + 1)}};
   }
 
-  /// Calls `use` with each run of cells that an access covers: none, one or two.
-  template <class Use>
-  void each_run(const access_record& access, Use use) const {
-    if (access.opens_list()) return;
-    if (access.slice == 0 && shorts_.empty()) return use(whole(track_of_[access.slot]));
-    each_range(access, [&](std::uint32_t track, const slice_bounds& range) {
-      use(run{track, cell_at(track, range.first), cell_at(track, range.last)});
-    });
+  /// The runs that an access covers. None of them is empty.
+  [[nodiscard]] covered_parts<interval_run> runs_of(const access_record& access) const noexcept {
+    if (access.starts_list()) return {};
+    if (access.slice != 0 || !short_views_.empty()) return search_runs(access);
+    return {{whole(set_of(access.variable))}, 1};
   }
 
 private:
-  template <class Use>
-  void each_range(const access_record& access, Use use) const {
-    if (aliased_[access.slot] != 0) return use(track_of_[access.slot], slice_bounds{});
+  struct set_slice {
+    alias_set_index set;
+    slice_bounds bounds;
+  };
+
+  [[nodiscard]] alias_set_index set_of(variable_index variable) const noexcept {
+    return alias_set_index{number_of(roots_[variable])};
+  }
+
+  [[nodiscard]] covered_parts<set_slice> slices_of(const access_record& access) const noexcept {
+    const alias_set_index set = set_of(access.variable);
+    if (is_aliased_[access.variable]) return {{{set, slice_bounds{}}}, 1};
     const slice_bounds& bounds = declared_.slices[access.slice];
-    if (bounds.first == bounds.last) return;
-    use(access.slot, bounds);
-    if (short_of_.empty() || short_of_[access.slot] == no_index) return;
-    const std::uint32_t index = short_of_[access.slot];
-    const slice_bounds actual = bounds.at_size(shorts_[index].length);
-    if (actual.fits(shorts_[index].length) && actual.first != actual.last) {
-      use(narrow_index(track_of_.size()) + index, actual);
+    if (bounds.first == bounds.last) return {};
+
+    const std::uint32_t view = short_views_.empty() ? no_index : short_view_of_[access.variable];
+    if (view != no_index) {
+      const std::uint64_t length = short_views_[view].length;
+      const slice_bounds actual = bounds.at_size(length);
+      if (actual.fits(length) && actual.first != actual.last) {
+        return {{{set, bounds}, {index_at<alias_set_index>(roots_.size() + view), actual}}, 2};
+      }
     }
+    return {{{set, bounds}}, 1};
   }
 
-  template <class Use>
-  void each_inner_bound(Use use) const {
-    if (declared_.slices.size() == 1) return;
-    for (const access_record& access : declared_.accesses) {
-      if (access.opens_list()) continue;
-      each_range(access, [&](std::uint32_t track, const slice_bounds& range) {
-        if (range.first != 0) use(track, range.first);
-        if (range.last != slice_bounds::end) use(track, range.last);
-      });
+  [[nodiscard]] HEDDLE_NOINLINE covered_parts<interval_run> search_runs(
+      const access_record& access) const noexcept {
+    covered_parts<interval_run> found{};
+    for (const auto& [set, bounds] : slices_of(access)) {
+      found.parts[found.count++] = {set, interval_at(set, bounds.first),
+                                    interval_at(set, bounds.last)};
     }
+    return found;
   }
 
-  [[nodiscard]] std::uint32_t cell_at(std::uint32_t track, std::uint64_t bound) const {
-    const auto found = std::lower_bound(bounds_.begin() + first_cell_[track],
-                                        bounds_.begin() + first_cell_[track + 1], bound);
-    return static_cast<std::uint32_t>(found - bounds_.begin());
+  /// The interval that starts at `bound`. The end of the view gives the end of the set's run.
+  [[nodiscard]] interval_index interval_at(alias_set_index set, std::uint64_t bound) const {
+    const std::span<const std::uint64_t> row = starts_[set];
+    const std::uint64_t* const found = std::lower_bound(row.data(), row.data() + row.size(), bound);
+    return index_at<interval_index>(static_cast<std::size_t>(found - starts_.values().data()));
+  }
+
+  /// The bounds of all slices, other than the two ends of the view, unsorted and with repeats.
+  [[nodiscard]] compressed_rows<std::uint64_t, alias_set_index> inner_bounds() const {
+    return compressed_rows<std::uint64_t, alias_set_index>::gather(set_count(), [this](auto put) {
+      if (declared_.slices.size() == 1) return;
+      for (const access_record& access : declared_.accesses) {
+        if (access.starts_list()) continue;
+        for (const auto& [set, bounds] : slices_of(access)) {
+          if (bounds.first != 0) put(set, bounds.first);
+          if (bounds.last != slice_bounds::end) put(set, bounds.last);
+        }
+      }
+    });
+  }
+
+  void find_interval_starts() {
+    compressed_rows<std::uint64_t, alias_set_index> bounds = inner_bounds();
+    starts_.reserve(set_count(), set_count() + bounds.values().size());
+    for (const alias_set_index set : first_indices<alias_set_index>(set_count())) {
+      const std::span<std::uint64_t> row = bounds[set];
+      if (row.size() > 1) sort_keys(row);
+      std::uint64_t previous = 0;
+      starts_.push_back(0);
+      for (const std::uint64_t bound : row) {
+        if (bound != previous) starts_.push_back(bound);
+        previous = bound;
+      }
+      starts_.end_row();
+    }
   }
 
   const declarations& declared_;
-  std::span<const short_view> shorts_;
-  flat_vector<std::uint32_t> track_of_;
-  flat_vector<std::uint8_t> aliased_;
-  flat_vector<std::uint32_t> short_of_;
-  flat_vector<std::uint32_t> first_cell_;
-  flat_vector<std::uint64_t> bounds_;
+  std::span<const short_view> short_views_;
+  variable_map roots_;
+  flat_vector<bool, variable_index> is_aliased_;
+  flat_vector<std::uint32_t, variable_index> short_view_of_;  // in `short_views_`, or `no_index`
+  compressed_rows<std::uint64_t, alias_set_index> starts_;    // of the intervals; each row has a 0
 };
 
 }  // namespace heddle::detail

@@ -1,0 +1,135 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include <heddle/detail/compressed_rows.hpp>
+#include <heddle/detail/graph_indices.hpp>
+#include <heddle/detail/sort_keys.hpp>
+
+namespace heddle::detail {
+
+/// Drops the edges that other paths imply: a transitive reduction.
+///
+/// Positions come in ascending order, and each gets the set of its ancestors as a row of bits. Its
+/// candidate predecessors are tried from the latest to the earliest. One that is in the set already
+/// is implied; any other is kept, and its own ancestors join the set.
+///
+/// Whole rows take quadratic time and memory, so only an *exact* pruner has them. Otherwise the
+/// rows cover a window of the last 192 to 256 positions, as a ring in both dimensions, and a search
+/// with a budget decides on the candidates before the window. That takes linear time, and may keep
+/// an edge that is implied. It never drops one that is not.
+class edge_pruner {
+public:
+  /// The largest graph that is worth an exact pruner, whose rows then take 12.5 MB.
+  static constexpr std::uint32_t exact_task_limit = 10'000;
+
+  /// Writes the rows of `out`, which has none yet.
+  edge_pruner(compressed_rows<position_index, position_index>& out, std::uint32_t position_count,
+              bool exact)
+      : out_{out},
+        position_count_{position_count},
+        row_words_{exact ? position_count / 64 + 1 : window_words},
+        word_mask_{exact ? no_index : window_words - 1},
+        row_mask_{exact ? no_index : window_words * 64 - 1} {
+    const std::size_t row_count = exact ? position_count : window_words * 64;
+    rows_.resize_for_overwrite(row_count * row_words_);
+  }
+
+  /// Makes the next position's row from its `candidates`, which may repeat. It reorders them.
+  void add_row(std::span<position_index> candidates) {
+    sort_descending(candidates);
+    const auto position = narrow_index(out_.size());
+    HEDDLE_ASSERT(candidates.empty() || number_of(candidates.front()) < position);
+    const std::uint32_t last_word = position / 64;
+    const std::uint32_t first_word = last_word >= row_words_ ? last_word - row_words_ + 1 : 0;
+    std::uint64_t* const ancestors = row(position);
+    for (std::uint32_t word = first_word; word <= last_word; ++word) {
+      ancestors[word & word_mask_] = 0;
+    }
+
+    std::size_t at = 0;
+    for (; at < candidates.size() && number_of(candidates[at]) / 64 >= first_word; ++at) {
+      const std::uint32_t before = number_of(candidates[at]);
+      const std::uint64_t bit = std::uint64_t{1} << (before % 64);
+      if ((ancestors[(before / 64) & word_mask_] & bit) != 0) continue;
+      const std::uint64_t* const inherited = row(before);
+      for (std::uint32_t word = first_word; word <= before / 64; ++word) {
+        ancestors[word & word_mask_] |= inherited[word & word_mask_];
+      }
+      ancestors[(before / 64) & word_mask_] |= bit;
+      out_.push_back(candidates[at]);
+    }
+    if (at < candidates.size()) add_distant(candidates.subspan(at));
+    out_.end_row();
+  }
+
+private:
+  static constexpr std::uint32_t window_words = 4;
+
+  [[nodiscard]] std::uint64_t* row(std::uint32_t position) noexcept {
+    return rows_.data() + std::size_t{position & row_mask_} * row_words_;
+  }
+
+  /// Most nodes have a few predecessors, and get an insertion sort.
+  void sort_descending(std::span<position_index> positions) {
+    if (positions.size() > 8) {
+      sort_many_descending(positions);
+      return;
+    }
+    for (std::size_t next = 1; next < positions.size(); ++next) {
+      const position_index moved = positions[next];
+      std::size_t at = next;
+      for (; at != 0 && positions[at - 1] < moved; --at) positions[at] = positions[at - 1];
+      positions[at] = moved;
+    }
+  }
+
+  HEDDLE_NOINLINE static void sort_many_descending(std::span<position_index> positions) {
+    flat_vector<std::uint64_t> keys;
+    keys.resize_for_overwrite(positions.size());
+    for (std::size_t at = 0; at < keys.size(); ++at) keys[at] = number_of(positions[at]);
+    sort_keys(keys);
+    for (std::size_t at = 0; at < keys.size(); ++at) {
+      positions[keys.size() - 1 - at] = index_at<position_index>(keys[at]);
+    }
+  }
+
+  /// Keeps those of the candidates before the window that a breadth-first search backwards from the
+  /// kept predecessors does not find.
+  HEDDLE_NOINLINE void add_distant(std::span<const position_index> candidates) {
+    const auto position = index_at<position_index>(out_.size());
+    if (seen_by_.empty()) seen_by_.assign(position_count_, position_index::none);
+    queue_.clear();
+    queue_.append(out_.unfinished_row());
+    std::size_t budget = 32 + 8 * (queue_.size() + candidates.size());
+    std::size_t head = 0;
+    for (const position_index before : candidates) {
+      for (; head < queue_.size() && budget != 0 && seen_by_[before] != position; ++head) {
+        for (const position_index ancestor : out_[queue_[head]]) {
+          if (budget == 0 || ancestor < candidates.back()) break;
+          --budget;
+          if (seen_by_[ancestor] == position) continue;
+          seen_by_[ancestor] = position;
+          queue_.push_back(ancestor);
+        }
+      }
+      if (seen_by_[before] == position) continue;
+      seen_by_[before] = position;
+      queue_.push_back(before);
+      out_.push_back(before);
+    }
+  }
+
+  compressed_rows<position_index, position_index>& out_;
+  std::uint32_t position_count_;
+  std::uint32_t row_words_;
+  std::uint32_t word_mask_;  // wraps a word's number into a row
+  std::uint32_t row_mask_;   // wraps a position into the rows
+  flat_vector<std::uint64_t> rows_;
+  flat_vector<position_index, position_index> seen_by_;  // the last position whose search came here
+  flat_vector<position_index> queue_;
+};
+
+}  // namespace heddle::detail

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <utility>
+
+#include <heddle/derive/graph.hpp>
+#include <heddle/derive/program.hpp>
+#include <heddle/derive/structure.hpp>
+#include <heddle/derive/view_lengths.hpp>
+#include <heddle/sync/registry.hpp>
+
+namespace heddle {
+namespace detail {
+
+/// The lengths of the views as they are now. This is all that derivation reads of variables'
+/// values, and it takes the registry's lock for that.
+HEDDLE_NOINLINE inline view_lengths current_view_lengths(const declarations& declared) {
+  view_lengths lengths{safe_lengths(declared), {}};
+  if (lengths.safe.empty()) return lengths;
+  const auto note = [&lengths](variable_index variable, std::uint64_t length) {
+    if (length < lengths.safe[variable]) lengths.short_views.push_back({variable, length});
+  };
+
+  const std::lock_guard lock{the_registry().mutex};
+  for (const variable_index variable : declared.variables.indices()) {
+    if (lengths.safe[variable] == 0) continue;
+    const var_state& state = *declared.variables[variable];
+    if (const void* const view = state.value.get()) note(variable, state.type->length(view));
+  }
+  for (const temporary_record& entry : declared.temporaries) {
+    if (entry.size_variable == variable_index::none) {
+      note(entry.variable, entry.count);
+    } else if (const void* const size = declared.variables[entry.size_variable]->value.get()) {
+      note(entry.variable, entry.read_size(size));
+    }
+  }
+  return lengths;
+}
+
+HEDDLE_ENTRY const declarations& declarations_of(const graph& source) noexcept {
+  return program_of(source)->declared;
+}
+
+}  // namespace detail
+
+HEDDLE_NOINLINE HEDDLE_ENTRY graph::graph(std::shared_ptr<const detail::declarations> declared) {
+  detail::view_lengths lengths = detail::current_view_lengths(*declared);
+  program_ = std::make_shared<const detail::program>(std::move(declared), std::move(lengths));
+}
+
+HEDDLE_ENTRY graph::graph(std::shared_ptr<const detail::program> built) noexcept
+    : program_{std::move(built)} {}
+
+HEDDLE_ENTRY graph::graph(const graph& other) noexcept = default;
+
+HEDDLE_ENTRY graph& graph::operator=(const graph& other) noexcept = default;
+
+HEDDLE_ENTRY graph::~graph() = default;
+
+HEDDLE_ENTRY const std::string& graph::name() const noexcept { return program_->declared.name; }
+
+HEDDLE_ENTRY std::size_t graph::task_count() const noexcept {
+  return program_->declared.task_count();
+}
+
+HEDDLE_ENTRY std::size_t graph::edge_count() const noexcept {
+  return program_->final_schedule.predecessors.values().size();
+}
+
+HEDDLE_ENTRY bool graph::precedes(task_id first, task_id second) const {
+  const detail::declarations& declared = program_->declared;
+  return program_->precedes({declared.index_of(first), declared.index_of(second)});
+}
+
+HEDDLE_ENTRY const dag& graph::structure() const { return detail::structure_of(*program_); }
+
+HEDDLE_ENTRY const std::vector<fusion>& graph::fusions() const noexcept {
+  return program_->fusions.outcomes;
+}
+
+HEDDLE_ENTRY const std::shared_ptr<detail::var_state>* graph::find_state(
+    std::string_view var_name, const detail::value_type& type) const {
+  const std::shared_ptr<detail::var_state>* found = nullptr;
+  for (const std::shared_ptr<detail::var_state>& state : program_->declared.variables) {
+    if (state->name != var_name || state->kind == detail::var_kind::temporary) continue;
+    if (found != nullptr) {
+      detail::fail<usage_error>("graph \"{}\" has several variables named \"{}\"", name(),
+                                var_name);
+    }
+    found = &state;
+  }
+  if (found == nullptr) return nullptr;
+  const detail::value_type* const found_type = (*found)->type;  // null for a token
+  if (found_type == nullptr || !found_type->is_same_as(type)) {
+    detail::fail<usage_error>("variable \"{}\" of graph \"{}\" has another type", var_name, name());
+  }
+  return found;
+}
+
+}  // namespace heddle
