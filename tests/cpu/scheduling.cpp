@@ -10,55 +10,11 @@
 #include <thread>
 #include <vector>
 
+#include "checked_stencil.hpp"
 #include "support/common.hpp"
 #include "support/model.hpp"
 
 using namespace support;
-
-namespace {
-
-/// A stencil of host tasks, each of which checks that its inputs are from this launch.
-struct checked_stencil {
-  static constexpr std::size_t width = 8;
-  static constexpr std::size_t steps = 12;
-
-  template <class Extra>
-  heddle::graph build(Extra extra) {
-    const std::vector<heddle::token> cells(width * steps);
-    heddle::builder b;
-    for (std::size_t at = 0; at < cells.size(); ++at) {
-      std::vector<heddle::token> inputs;
-      for (const std::size_t from : inputs_of(at)) inputs.push_back(cells[from]);
-      b.host("cell " + std::to_string(at), heddle::read_all(inputs), cells[at].write(),
-             [this, at, extra, from = inputs_of(at)] {
-               extra(at);
-               for (const std::size_t input : from) {
-                 if (stamps[input] != launch) ++too_early;
-               }
-               if (std::exchange(stamps[at], launch) == launch) ++repeated;
-             });
-    }
-    return b.build();
-  }
-
-  static std::vector<std::size_t> inputs_of(std::size_t at) {
-    if (at < width) return {};
-    std::vector<std::size_t> from{at - width};
-    if (at % width != 0) from.push_back(at - width - 1);
-    return from;
-  }
-
-  [[nodiscard]] std::size_t finished() const {
-    return static_cast<std::size_t>(std::count(stamps.begin(), stamps.end(), launch));
-  }
-
-  std::vector<int> stamps = std::vector<int>(width * steps);
-  int launch = 0;
-  std::atomic<int> too_early{0};
-  std::atomic<int> repeated{0};
-};
-
-}  // namespace
 
 TEST_CASE("random changes and launches give the serial result on the CPU", "[threads]") {
   for (std::uint64_t seed = 0; seed < 90; ++seed) {

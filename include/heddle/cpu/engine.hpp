@@ -5,19 +5,22 @@
 #include <memory>
 #include <span>
 
-#include <heddle/cpu/job.hpp>
+#include <heddle/cpu/executor.hpp>
 #include <heddle/data/allocation.hpp>
 #include <heddle/derive/graph.hpp>
 #include <heddle/execute/engine.hpp>
 
 namespace heddle::detail {
 
+/// The CPU backend's engine. It runs the recorded operations as they are, so an update only tells
+/// the executor which nodes have new ones.
 class cpu_engine final : public engine {
 public:
   cpu_engine(std::shared_ptr<const program> source, const backend_table& its_table,
              const executable_options& given)
       : engine{std::move(source), its_table, given,
-               std::shared_ptr<timeline>{static_cast<timeline*>(new cpu_job{threads_for(given)})}},
+               std::shared_ptr<timeline>{
+                   static_cast<timeline*>(new cpu_executor{threads_for(given)})}},
         ordered_{!given.order.empty()} {}
 
   cpu_engine(const cpu_engine&) = delete;
@@ -25,14 +28,14 @@ public:
 
   ~cpu_engine() override {
     wait_quietly();
-    job().close();
+    executor().close();
   }
 
   void launch(caller after) override {
     const turn mine{*this};
     bring_up_to_date();
     issue([&](launch_number number, std::span<const launch_ref> follows) {
-      job().submit(number, follows, after);
+      executor().submit(number, follows, after == caller::waits);
     });
   }
 
@@ -46,7 +49,13 @@ public:
     }
   }
 
-  [[nodiscard]] flat_vector<node_time> times() override { return job().work().times(); }
+  [[nodiscard]] flat_vector<node_time> times() override {
+    return executor().get_dispatcher().timer().times();
+  }
+
+  [[nodiscard]] cpu_executor& executor() const noexcept {
+    return static_cast<cpu_executor&>(*line());
+  }
 
 private:
   static std::uint32_t threads_for(const executable_options& given) {
@@ -58,8 +67,6 @@ private:
     return threads == 0 ? core_count() : static_cast<std::uint32_t>(threads);
   }
 
-  [[nodiscard]] cpu_job& job() const noexcept { return static_cast<cpu_job&>(*line()); }
-
   void vet(std::uint32_t /*task*/, const operation* chain) override {
     for (const operation* op = chain; op != nullptr; op = op->next) {
       if (op->type->run != nullptr || op->type->kind == operation_kind::condition) continue;
@@ -69,12 +76,14 @@ private:
   }
 
   void apply(std::span<const std::uint32_t> tasks, update_report& made) override {
-    if (!has_been_updated()) job().prepare(*this, ordered_);
-    job().patch(*this, tasks);
+    if (!has_been_updated()) executor().prepare(declared(), plan(), options(), ordered_);
+    executor().patch(tasks, [this](std::uint32_t task) {
+      return operation_patch{plan().place_of[task], is_on(task) ? operations_of(task) : nullptr};
+    });
     report_without_graph(tasks, made);
   }
 
-  bool ordered_;
+  bool ordered_;  // whether the option `order` was given
 };
 
 inline engine* make_cpu_engine(const graph& source, const executable_options& options);

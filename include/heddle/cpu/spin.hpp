@@ -10,49 +10,57 @@
 
 namespace heddle::detail {
 
+/// Data that different threads write is kept this far apart.
 inline constexpr std::size_t cache_line = 64;
 
 using nanoseconds = std::int64_t;
 
+/// The time on a steady clock.
 [[nodiscard]] inline nanoseconds clock_now() noexcept {
   return std::chrono::nanoseconds{std::chrono::steady_clock::now().time_since_epoch()}.count();
 }
 
-/// Paces a busy wait, and says when it has gone on long enough to sleep instead.
+/// Paces one busy wait, and says when it has gone on long enough to sleep instead.
 class spinner {
 public:
-  /// False once patience has run out.
+  /// Pauses for a moment. False once the wait has reached its time limit.
   bool spin() noexcept {
-    constexpr nanoseconds before_yielding = 20'000;
-    constexpr nanoseconds patience = 200'000;
-    if (++turns_ % 64 != 0) {
+    ++spins_;
+    if (spins_ % spins_per_clock_read != 0) {
       relax_processor();
       return true;
     }
     const nanoseconds now = clock_now();
-    if (turns_ == 64) since_ = now;
+    if (spins_ == spins_per_clock_read) since_ = now;
     // With more threads than cores, the one that is awaited may need this core.
-    if (now - since_ > before_yielding) std::this_thread::yield();
-    return now - since_ < patience;
+    if (now - since_ > yield_after) std::this_thread::yield();
+    return now - since_ < time_limit;
   }
 
-  /// For waits that nobody signals.
-  void spin_or_doze() noexcept {
-    if (!dozing_) dozing_ = !spin();
-    if (dozing_) std::this_thread::sleep_for(std::chrono::microseconds{50});
+  /// For waits that nobody signals: spins up to the time limit, and then sleeps in short steps.
+  void spin_or_sleep() noexcept {
+    if (!sleeping_) sleeping_ = !spin();
+    if (sleeping_) std::this_thread::sleep_for(std::chrono::microseconds{50});
   }
 
 private:
-  std::uint64_t turns_ = 0;
+  static constexpr std::uint64_t spins_per_clock_read = 64;
+  static constexpr nanoseconds yield_after = 20'000;
+  static constexpr nanoseconds time_limit = 200'000;
+
+  std::uint64_t spins_ = 0;
   nanoseconds since_ = 0;
-  bool dozing_ = false;
+  bool sleeping_ = false;
 };
 
+/// A lock for sections of a few instructions.
 class spin_lock {
 public:
   void lock() noexcept {
-    for (spinner pace; locked_.exchange(true, std::memory_order_acquire);) {
-      while (locked_.load(std::memory_order_relaxed)) pace.spin_or_doze();
+    spinner wait;
+    while (locked_.exchange(true, std::memory_order_acquire)) {
+      // Loads leave the cache line shared, so waiting threads do not slow the holder down.
+      while (locked_.load(std::memory_order_relaxed)) wait.spin_or_sleep();
     }
   }
 

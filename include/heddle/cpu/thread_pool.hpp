@@ -7,7 +7,6 @@
 #include <mutex>
 #include <system_error>
 #include <thread>
-#include <utility>
 
 #include <heddle/cpu/spin.hpp>
 #include <heddle/detail/format.hpp>
@@ -23,7 +22,12 @@ namespace heddle::detail {
   return std::max(1U, std::thread::hardware_concurrency());
 }
 
-/// The process's worker threads. They sleep until a client asks for some of them.
+/// The process's worker threads. They sleep until a client requests some of them, and clients are
+/// served in the order of their requests. Any thread may call any member.
+///
+/// The queue is a list that is linked through the clients, so a request never allocates. One mutex
+/// guards it. A worker counts itself into its client before it lets go of that mutex, and counts
+/// itself out as its last access to the client, so `withdraw` knows when a client may be destroyed.
 class thread_pool {
 public:
   class client {
@@ -37,8 +41,8 @@ public:
   private:
     friend thread_pool;
     client* next_ = nullptr;
-    std::uint32_t wanted_ = 0;
-    std::atomic<std::uint32_t> visitors_{0};
+    std::uint32_t requested_ = 0;            // it is in the queue unless this is zero
+    std::atomic<std::uint32_t> serving_{0};  // workers in `serve`
   };
 
   /// Never destroyed, so that static executables can use it to the end.
@@ -47,11 +51,12 @@ public:
     return *pool;
   }
 
-  /// Makes sure of `threads` workers. Beyond that, clients add workers up to the number of cores.
+  /// Makes sure of `threads` workers, or throws `error`. Beyond that, each client adds as many as
+  /// it can use, up to the number of cores.
   HEDDLE_COLD HEDDLE_NOINLINE void reserve(std::uint32_t threads) {
     const std::lock_guard lock{mutex_};
-    const std::uint32_t target =
-        std::max(threads, std::min(workers_ + threads, std::max(2U, core_count())));
+    const std::uint32_t shared_limit = std::max(2U, core_count());
+    const std::uint32_t target = std::max(threads, std::min(workers_ + threads, shared_limit));
     try {
       for (; workers_ < target; ++workers_) std::thread{[this] { work(); }}.detach();
     } catch (const std::system_error& cause) {
@@ -59,51 +64,59 @@ public:
     }
   }
 
+  /// Has `count` workers call `serve`, each as soon as it is free. It does not wait for them.
   HEDDLE_NOINLINE void request(client& asking, std::uint32_t count) noexcept {
+    HEDDLE_ASSERT(count != 0);
     std::unique_lock lock{mutex_};
-    if (asking.wanted_ == 0) {
-      client** end = &queue_;
-      while (*end != nullptr) end = &(*end)->next_;
+    if (asking.requested_ == 0) {
       asking.next_ = nullptr;
-      *end = &asking;
+      link_to(nullptr) = &asking;
     }
-    asking.wanted_ += count;
+    asking.requested_ += count;
     lock.unlock();
-    wanted_.fetch_add(count);
-    for (std::uint32_t i = 0; i < count; ++i) wake_.notify_one();
+    requested_.fetch_add(count);
+    for (std::uint32_t woken = 0; woken < count; ++woken) wake_.notify_one();
   }
 
-  /// Whether a client waits for a thread.
-  [[nodiscard]] bool in_demand() const noexcept {
-    return wanted_.load(std::memory_order_relaxed) > 0;
+  /// Whether some client waits for a worker. A hint only.
+  [[nodiscard]] bool has_requests() const noexcept {
+    return requested_.load(std::memory_order_relaxed) > 0;
   }
 
-  /// Returns once no worker is in the client, or will enter it.
+  /// Cancels the client's requests, and waits until no worker is in it. A worker that is still
+  /// there may make a new request, so both are repeated.
   HEDDLE_COLD HEDDLE_NOINLINE void withdraw(client& leaving) noexcept {
-    for (spinner pace;; pace.spin_or_doze()) {
+    for (spinner wait;; wait.spin_or_sleep()) {
       const std::lock_guard lock{mutex_};
-      if (leaving.wanted_ != 0) {
-        client** at = &queue_;
-        while (*at != &leaving) at = &(*at)->next_;
-        *at = leaving.next_;
-        wanted_.fetch_sub(std::exchange(leaving.wanted_, 0U));
+      if (leaving.requested_ != 0) {
+        link_to(&leaving) = leaving.next_;
+        requested_.fetch_sub(leaving.requested_);
+        leaving.requested_ = 0;
       }
-      if (leaving.visitors_.load() == 0 && leaving.wanted_ == 0) return;
+      if (leaving.serving_.load() == 0) return;
     }
   }
 
 private:
+  /// The pointer in the queue that points to `target`. Null gives the end of the queue.
+  [[nodiscard]] client*& link_to(const client* target) noexcept {
+    client** link = &queue_;
+    while (*link != target) link = &(*link)->next_;
+    return *link;
+  }
+
   [[noreturn]] void work() noexcept {
     for (;;) {
       std::unique_lock lock{mutex_};
       wake_.wait(lock, [this] { return queue_ != nullptr; });
       client& asking = *queue_;
-      if (--asking.wanted_ == 0) queue_ = asking.next_;
-      wanted_.fetch_sub(1);
-      asking.visitors_.fetch_add(1);
+      --asking.requested_;
+      if (asking.requested_ == 0) queue_ = asking.next_;
+      requested_.fetch_sub(1);
+      asking.serving_.fetch_add(1);
       lock.unlock();
       asking.serve();
-      asking.visitors_.fetch_sub(1);
+      asking.serving_.fetch_sub(1);
     }
   }
 
@@ -111,7 +124,8 @@ private:
   std::condition_variable wake_;
   client* queue_ = nullptr;
   std::uint32_t workers_ = 0;
-  alignas(cache_line) std::atomic<std::int64_t> wanted_{0};
+  /// The sum over all clients. It is raised outside the lock, so it can be negative for a moment.
+  alignas(cache_line) std::atomic<std::int64_t> requested_{0};
 };
 
 }  // namespace heddle::detail

@@ -2,115 +2,120 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
+#include <span>
 
+#include <heddle/cpu/indices.hpp>
 #include <heddle/derive/schedule.hpp>
+#include <heddle/detail/compressed_rows.hpp>
+#include <heddle/detail/flat_vector.hpp>
 
 namespace heddle::detail {
 
+/// The ways to cut a schedule into batches. All but the first are called batched plans, and are
+/// only for graphs without control flow.
+enum class plan_kind : std::uint8_t {
+  per_node,   ///< Every node is a batch: the most parallelism, and the most overhead.
+  per_level,  ///< Each level of the graph is a few batches for each thread.
+  one_batch,  ///< One thread runs the whole schedule in order.
+};
+
+/// In the per-node plan, a node's batch has the number of its position.
+[[nodiscard]] constexpr batch_index batch_of(position_index position) noexcept {
+  return static_cast<batch_index>(position);
+}
+[[nodiscard]] constexpr position_index position_of(batch_index batch) noexcept {
+  return static_cast<position_index>(batch);
+}
+
+/// Counts a batch's unfinished predecessors. The predecessor that brings it to zero resets it for
+/// the next run, so a launch needs no pass over the counters.
+struct dependency_counter {
+  /// Counts one predecessor as finished, and says whether that was the last. Each decrement
+  /// releases its thread's writes and the last acquires them all. The reset may be relaxed, since
+  /// the next decrement comes after this batch has run.
+  [[nodiscard]] bool count_down() noexcept {
+    if (total == 1) return true;
+    const std::uint32_t before = remaining.fetch_sub(1, std::memory_order_acq_rel);
+    HEDDLE_ASSERT(before != 0 && before <= total);
+    if (before != 1) return false;
+    remaining.store(total, std::memory_order_relaxed);
+    return true;
+  }
+
+  std::atomic<std::uint32_t> remaining;
+  std::uint32_t total;
+};
+
 /// A schedule cut into batches. One thread runs a batch from start to end, so only the edges
-/// between batches cost anything. Batches are numbered in a topological order.
+/// between batches cost anything. Batches are numbered in a topological order. Once a plan is made,
+/// only its counters change.
 struct work_plan {
-  /// Counts a batch's unfinished predecessors. The last of them winds it up again.
-  struct gate {
-    std::atomic<std::uint32_t> waiting;
-    std::uint32_t total;
-  };
+  plan_kind kind = plan_kind::per_node;
 
-  flat_vector<std::uint32_t> begin;   // into `places`, by batch; empty if each place is a batch
-  flat_vector<std::uint32_t> places;  // empty if they are in order
-  flat_vector<std::uint32_t> home;    // the seat whose cache suits each batch; may be empty
-  index_lists successors;
-  mutable flat_vector<gate> gates;
-  index_lists roots;                 // by scope
-  flat_vector<std::uint32_t> sinks;  // how many, by scope
+  // Batch b runs the positions `order[starts[b]]` up to `order[starts[b + 1]]`. The per-node plan
+  // has neither list, and `order` is left empty where it would be 0, 1, 2 and so on.
+  flat_vector<std::uint32_t, batch_index> starts;
+  flat_vector<position_index> order;
 
-  HEDDLE_NOINLINE void connect(const index_lists& predecessors,
-                               const flat_vector<std::uint32_t>& scope_begin) {
-    const std::uint32_t count = scope_begin.back();
-    successors = index_lists::gather(count, [&](auto put) {
-      for (std::uint32_t batch = 0; batch < count; ++batch) {
-        for (const std::uint32_t before : predecessors[batch]) put(before, batch);
+  /// The slot that should run each batch, so that its data stays in one cache. May be empty.
+  flat_vector<worker_slot, batch_index> preferred_slots;
+
+  compressed_rows<batch_index, batch_index> successors;  // ascending
+  mutable flat_vector<dependency_counter, batch_index> counters;
+  compressed_rows<batch_index, scope_index> roots;      // batches without predecessors, ascending
+  flat_vector<std::uint32_t, scope_index> sink_counts;  // of batches without successors
+
+  /// Makes `successors` and `counters`. `Index` numbers the batches in `predecessors`.
+  template <class Index, class Rows>
+  HEDDLE_NOINLINE void set_edges(const Rows& predecessors, std::uint32_t batch_count) {
+    successors = decltype(successors)::gather(batch_count, [&](auto put) {
+      for (const Index after : first_indices<Index>(batch_count)) {
+        for (const Index before : predecessors[after]) {
+          HEDDLE_ASSERT(before < after);
+          put(static_cast<batch_index>(before), static_cast<batch_index>(after));
+        }
       }
     });
-    gates = flat_vector<gate>(count);
-    sinks.assign(scope_begin.size() - 1, 0);
-    for (std::size_t scope = 0; scope < sinks.size(); ++scope) {
-      for (std::uint32_t batch = scope_begin[scope]; batch < scope_begin[scope + 1]; ++batch) {
-        gates[batch].total = narrow_index(predecessors[batch].size());
-        gates[batch].waiting.store(gates[batch].total, std::memory_order_relaxed);
-        if (gates[batch].total == 0) roots.items.push_back(batch);
-        if (successors[batch].empty()) ++sinks[scope];
-      }
-      roots.begin.push_back(narrow_index(roots.items.size()));
+    counters = decltype(counters)(batch_count);
+    for (const batch_index batch : counters.indices()) {
+      dependency_counter& counter = counters[batch];
+      counter.total = narrow_index(predecessors[static_cast<Index>(batch)].size());
+      counter.remaining.store(counter.total, std::memory_order_relaxed);
     }
+  }
+
+  /// Finds the roots and sinks of the next scope, which consists of `batches`. Needs the edges.
+  HEDDLE_NOINLINE void add_scope(index_range<batch_index> batches) {
+    std::uint32_t sinks = 0;
+    for (const batch_index batch : batches) {
+      if (counters[batch].total == 0) roots.push_back(batch);
+      if (successors[batch].empty()) ++sinks;
+    }
+    roots.end_row();
+    sink_counts.push_back(sinks);
   }
 };
 
-/// Every node is a batch.
-[[nodiscard]] inline work_plan fine_plan(const schedule& nodes) {
+[[nodiscard]] inline work_plan make_per_node_plan(const schedule& nodes, std::size_t scope_count) {
   work_plan plan;
-  plan.connect(nodes.predecessors, nodes.scope_begin);
+  plan.set_edges<position_index>(nodes.predecessors, nodes.size());
+  for (const scope_index scope : first_indices<scope_index>(scope_count)) {
+    const auto positions = nodes.places_in(scope);
+    plan.add_scope({batch_of(positions.from), batch_of(positions.to)});
+  }
   return plan;
 }
 
-/// One batch, for a graph without control flow.
-[[nodiscard]] inline work_plan serial_plan(const schedule& nodes) {
+[[nodiscard]] inline work_plan make_one_batch_plan(const schedule& nodes) {
   work_plan plan;
-  plan.begin = {0, nodes.size()};
-  plan.connect({{0, 0}, {}}, {0, 1});
-  return plan;
-}
-
-/// Cuts each level into runs of neighbours, a few for each thread, and joins levels of one node
-/// into chains. For a graph without control flow.
-[[nodiscard]] HEDDLE_NOINLINE inline work_plan level_plan(const schedule& nodes,
-                                                          std::uint32_t threads) {
-  flat_vector<std::uint32_t> level(nodes.size());
-  std::uint32_t level_count = 0;
-  for (std::uint32_t place = 0; place < nodes.size(); ++place) {
-    for (const std::uint32_t before : nodes.predecessors[place]) {
-      level[place] = std::max(level[place], level[before] + 1);
-    }
-    level_count = std::max(level_count, level[place] + 1);
-  }
-  index_lists levels = index_lists::gather(level_count, [&](auto put) {
-    for (std::uint32_t place = 0; place < nodes.size(); ++place) put(level[place], place);
-  });
-
-  work_plan plan;
-  for (std::uint32_t at = 0; at < level_count; ++at) {
-    const std::size_t width = levels[at].size();
-    if (width == 1 && at != 0 && levels[at - 1].size() == 1) continue;
-    const std::size_t per_thread =
-        std::clamp<std::size_t>(width / (std::size_t{64} * threads), 1, 8);
-    const std::size_t pieces = std::min(width, per_thread * threads);
-    for (std::size_t piece = 0; piece < pieces; ++piece) {
-      plan.begin.push_back(levels.begin[at] + narrow_index(piece * width / pieces));
-      plan.home.push_back(narrow_index(piece / per_thread));
-    }
-  }
-  const std::uint32_t count = narrow_index(plan.begin.size());
-  plan.begin.push_back(nodes.size());
-
-  flat_vector<std::uint32_t>& batch_of = level;
-  flat_vector<std::uint32_t> seen_by(count, no_index);
-  index_lists predecessors;
-  for (std::uint32_t batch = 0; batch < count; ++batch) {
-    seen_by[batch] = batch;
-    for (std::uint32_t at = plan.begin[batch]; at < plan.begin[batch + 1]; ++at) {
-      batch_of[levels.items[at]] = batch;
-      for (const std::uint32_t before : nodes.predecessors[levels.items[at]]) {
-        if (std::exchange(seen_by[batch_of[before]], batch) == batch) continue;
-        predecessors.items.push_back(batch_of[before]);
-      }
-    }
-    predecessors.begin.push_back(narrow_index(predecessors.items.size()));
-  }
-  if (!std::is_sorted(levels.items.begin(), levels.items.end())) {
-    plan.places = std::move(levels.items);
-  }
-  plan.connect(predecessors, {0, count});
+  plan.kind = plan_kind::one_batch;
+  plan.starts = {0, nodes.size()};
+  compressed_rows<batch_index, batch_index> predecessors;
+  predecessors.end_row();
+  plan.set_edges<batch_index>(predecessors, 1);
+  plan.add_scope(first_indices<batch_index>(1));
   return plan;
 }
 

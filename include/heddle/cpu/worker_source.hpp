@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+
+namespace heddle::detail {
+
+/// How the code that runs a launch gets more threads. Any thread may call it.
+class worker_source {
+public:
+  /// Says that there is work for `count` more threads. Publish the work first. It does not wait for
+  /// the threads, and fewer may come.
+  virtual void request_workers(std::uint32_t count) noexcept = 0;
+
+  /// Whether the executable has fewer threads than it may use.
+  [[nodiscard]] virtual bool can_add_workers() const noexcept = 0;
+
+protected:
+  ~worker_source() = default;
+};
+
+}  // namespace heddle::detail
