@@ -15,6 +15,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <limits>
 
@@ -70,17 +71,18 @@ public:
     // Local copies stay in registers across the calls to the tasks.
     const position_index* const order = plan.order.empty() ? nullptr : plan.order.data();
     const operation* const* const chains = chains_.data();
-    const auto position_at = [order](std::uint32_t at) {
+    operation_runner& operations = operations_;
+    const auto position_at = [order](std::size_t at) {
       return order != nullptr ? order[at] : index_at<position_index>(at);
     };
-    const std::uint32_t end = plan.starts[batch + 1];
-    std::uint32_t at = plan.starts[batch];
-    std::uint32_t& until_check = slots_[slot].nodes_until_check;
+    const std::size_t end = plan.starts[batch + 1];
+    std::size_t at = plan.starts[batch];
+    std::size_t& until_check = slots_[slot].nodes_until_check;
     try {
       while (at < end && !deadline.abandoned()) {
-        const std::uint32_t stop = std::min(end, at + until_check);
+        const std::size_t stop = std::min(end, at + until_check);
         until_check -= stop - at;
-        for (; at < stop; ++at) operations_.run_untimed(slot, chains[position_at(at)]);
+        for (; at < stop; ++at) operations.run_untimed(slot, chains[position_at(at)]);
         if (until_check != 0) continue;
         until_check = nodes_per_check_;
         deadline.abandon_if_late();
@@ -98,7 +100,7 @@ public:
 private:
   /// The count goes on from batch to batch, so that small batches do not each read the clock.
   struct alignas(cache_line) slot_state {
-    std::uint32_t nodes_until_check = 1;
+    std::size_t nodes_until_check = 1;
   };
 
   const declarations& declared_;

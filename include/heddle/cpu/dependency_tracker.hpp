@@ -82,25 +82,9 @@ public:
   [[nodiscard]] next_step end_batch(worker_slot slot, const work_plan& plan, batch_index batch,
                                     bool failed) noexcept {
     HEDDLE_ASSERT(plan.kind == plan_kind::per_node || (!failed && declared_.controls.empty()));
-    while (plan.successors[batch].empty()) {
-      const scope_index scope = scope_of(batch);
-      scope_state& state = scopes_[scope];
-      if (failed && scope != top_level) state.failed.store(true, std::memory_order_relaxed);
-      if (state.sinks_left.fetch_sub(1, std::memory_order_acq_rel) != 1) return {};
-      if (scope == top_level) return {.ends_pass = true};
-
-      const std::uint32_t owner = declared_.regions[scope].control;
-      const position_index position = nodes_.place_of[owner];
-      failed = state.failed.exchange(false, std::memory_order_relaxed);
-      if (!failed && declared_.tasks[owner].type->kind == task_kind::loop) {
-        ++state.iterations;
-        const bool repeats = choose_body(plan, position, state.iterations) != no_index;
-        if (repeats) return {open_scope(slot, plan, scope)};
-      }
-      timer_.add_run(slot, position, state.entered);
-      batch = batch_of(position);
-    }
-    return {release_successors(slot, plan, batch, failed)};
+    if (!plan.successors[batch].empty()) return {release_successors(slot, plan, batch, failed)};
+    if (declared_.controls.empty()) return {.ends_pass = scopes_[top_level].count_down()};
+    return end_sink(slot, plan, position_of(batch), failed);
   }
 
   /// Starts a pass of the per-node `plan` over the marked nodes alone, and says whether there are
@@ -133,6 +117,11 @@ public:
 
 private:
   struct alignas(cache_line) scope_state {
+    /// Counts one sink as ended, and says whether that was the last.
+    [[nodiscard]] bool count_down() noexcept {
+      return sinks_left.fetch_sub(1, std::memory_order_acq_rel) == 1;
+    }
+
     std::atomic<std::uint32_t> sinks_left{0};
     std::atomic<bool> failed{false};  // some sink of this body has
     std::uint64_t iterations = 0;     // that have ended, for a loop's body
@@ -144,10 +133,27 @@ private:
     if (ready > 1) workers_.request_workers(ready - 1);
   }
 
-  /// For a sink, which is never a join. Only the per-node plan has scopes besides the top level.
-  [[nodiscard]] scope_index scope_of(batch_index sink) const noexcept {
-    if (declared_.controls.empty()) return top_level;
-    return declared_.scope_of(nodes_.node_at[position_of(sink)]);
+  /// `end_batch` for a sink of a graph with control flow. Each round goes out by one scope.
+  [[nodiscard]] HEDDLE_NOINLINE next_step end_sink(worker_slot slot, const work_plan& plan,
+                                                   position_index position, bool failed) noexcept {
+    while (plan.successors[batch_of(position)].empty()) {
+      const scope_index scope = declared_.scope_of(nodes_.node_at[position]);  // no sink is a join
+      scope_state& state = scopes_[scope];
+      if (scope == top_level) return {.ends_pass = state.count_down()};
+      if (failed) state.failed.store(true, std::memory_order_relaxed);
+      if (!state.count_down()) return {};
+
+      const std::uint32_t owner = declared_.regions[scope].control;
+      position = nodes_.place_of[owner];
+      failed = state.failed.exchange(false, std::memory_order_relaxed);
+      if (!failed && declared_.tasks[owner].type->kind == task_kind::loop) {
+        ++state.iterations;
+        const bool repeats = choose_body(plan, position, state.iterations) != no_index;
+        if (repeats) return {open_scope(slot, plan, scope)};
+      }
+      timer_.add_run(slot, position, state.entered);
+    }
+    return {release_successors(slot, plan, batch_of(position), failed)};
   }
 
   /// The body that a control-flow node runs next. An empty body counts as none.

@@ -9,6 +9,7 @@
 #include <heddle/cpu/operation_runner.hpp>
 #include <heddle/cpu/plan_chooser.hpp>
 #include <heddle/cpu/work_plan.hpp>
+#include <heddle/cpu/worker_slots.hpp>
 #include <heddle/cpu/worker_source.hpp>
 #include <heddle/execute/node_time.hpp>
 #include <heddle/execute/task_failure.hpp>
@@ -36,30 +37,30 @@ class dispatcher {
 public:
   /// With `keeps_order`, nodes that are ready start in the schedule's order on any number of
   /// threads.
-  HEDDLE_NOINLINE dispatcher(timeline& launches, worker_source& workers,
+  HEDDLE_NOINLINE dispatcher(timeline& launches, worker_source& workers, const worker_slots& slots,
                              const declarations& declared, const schedule& nodes,
-                             std::uint32_t threads, const executable_options& options,
-                             bool keeps_order)
+                             const executable_options& options, bool keeps_order)
       : timeline_{launches},
         workers_{workers},
+        slots_{slots},
         declared_{declared},
         nodes_{nodes},
-        threads_{threads},
+        threads_{slots.size()},
         ranges_{options.ranges},
         observed_{options.profile || options.ranges.push != nullptr},
         chains_(nodes.size()),
         timer_{options.profile, nodes.size()},
-        tracker_{declared, nodes, chains_, workers, timer_, threads, keeps_order || threads == 1},
+        tracker_{declared, nodes, chains_, workers, timer_, threads_, keeps_order || threads_ == 1},
         per_node_{make_per_node_plan(nodes, declared.regions.size())},
         one_batch_{make_one_batch_plan(nodes)},
-        operations_{workers, threads, nodes.size()},
-        batches_{declared, nodes, chains_, operations_, tracker_.marks(), launches, threads} {
+        operations_{workers, threads_, nodes.size()},
+        batches_{declared, nodes, chains_, operations_, tracker_.marks(), launches, threads_} {
     if (!can_batch()) return;
-    if (threads == 1) {
+    if (threads_ == 1) {
       fixed_plan_ = &one_batch_;
     } else if (nodes.size() >= least_nodes_to_batch) {
-      per_level_ = make_per_level_plan(nodes, threads);
-      chooser_ = {nodes.size(), threads, per_level_.counters.size() > 1};
+      per_level_ = make_per_level_plan(nodes, threads_);
+      chooser_ = {nodes.size(), threads_, per_level_.counters.size() > 1};
       fixed_plan_ = nullptr;
     }
   }
@@ -142,7 +143,7 @@ private:
   /// For a thread that takes work. While it was idle, several requests for workers may each have
   /// counted on it, so it asks for another thread if work is left.
   void pass_on_request() noexcept {
-    if (workers_.can_add_workers() && has_work()) workers_.request_workers(1);
+    if (slots_.below_limit() && has_work()) workers_.request_workers(1);
   }
 
   void help_with_loop(worker_slot slot, launch_number until) noexcept {
@@ -219,6 +220,7 @@ private:
 
   timeline& timeline_;
   worker_source& workers_;
+  const worker_slots& slots_;
   const declarations& declared_;
   const schedule& nodes_;
   const std::uint32_t threads_;

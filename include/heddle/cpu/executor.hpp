@@ -33,9 +33,8 @@ public:
   /// `close`.
   void prepare(const declarations& declared, const schedule& nodes,
                const executable_options& options, bool keeps_order) {
-    const std::uint32_t threads = slots_.size();
-    pool_.reserve(threads);
-    dispatcher_ = box{new dispatcher{*this, *this, declared, nodes, threads, options, keeps_order}};
+    pool_.reserve(slots_.size());
+    dispatcher_ = box{new dispatcher{*this, *this, slots_, declared, nodes, options, keeps_order}};
   }
 
   /// Needs `prepare`.
@@ -48,8 +47,7 @@ public:
   }
 
   /// Queues the next launch, to start after `follows`. If that throws, the launch counts as ended.
-  HEDDLE_NOINLINE void submit(launch_number launch, std::span<const launch_ref> follows,
-                              bool caller_waits) {
+  void submit(launch_number launch, std::span<const launch_ref> follows, bool caller_waits) {
     try {
       if (launches_.submit(launch, follows, caller_waits)) request_workers(1);
     } catch (...) {
@@ -74,8 +72,6 @@ public:
     // All of the pool's workers may be busy, so callers that wait get their chance too.
     launches_.wake_sleepers();
   }
-
-  [[nodiscard]] bool can_add_workers() const noexcept override { return slots_.below_limit(); }
 
   void serve() noexcept override {
     const worker_slot slot = slots_.take_for_worker();

@@ -11,9 +11,6 @@ public:
   /// the threads, and fewer may come.
   virtual void request_workers(std::uint32_t count) noexcept = 0;
 
-  /// Whether the executable has fewer threads than it may use.
-  [[nodiscard]] virtual bool can_add_workers() const noexcept = 0;
-
 protected:
   ~worker_source() = default;
 };
