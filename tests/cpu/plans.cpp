@@ -107,8 +107,11 @@ TEST_CASE("each plan leaves out only the dependants of a task that throws", "[th
   CAPTURE(kind, threads);
   checked_stencil stencil;
   // Cell 46 is in step 5 and column 6, so columns 6 and 7 depend on it for 6 more steps.
+  int thrown = 0;
   const auto throw_in_odd_launches = [&](std::size_t at) {
-    if (at == 46 && stencil.launch % 2 == 1) throw std::range_error{"diverged"};
+    if (at != 46 || stencil.launch % 2 == 0) return;
+    ++thrown;
+    throw std::range_error{"diverged"};
   };
   heddle::cpu_executable step{stencil.build(throw_in_odd_launches), {.threads = threads}};
   force(step, kind);
@@ -120,6 +123,7 @@ TEST_CASE("each plan leaves out only the dependants of a task that throws", "[th
     REQUIRE(plan_of(step).kind == kind);
     REQUIRE(plan_of(step).abandoned == (throws && kind != plan_kind::per_node));
   }
+  CHECK(thrown == 10);
   CHECK(stencil.too_early == 0);
   CHECK(stencil.repeated == 0);
 }
