@@ -30,11 +30,11 @@ plan_kind each_plan() {
 
 void force(heddle::executable& target, plan_kind kind,
            heddle::detail::nanoseconds time_limit = no_limit) {
-  force_plan(engine_of(target), kind, time_limit);
+  force_plan(heddle::detail::engine_of(target), kind, time_limit);
 }
 
 heddle::detail::plan_report plan_of(heddle::executable& target) {
-  return last_plan(engine_of(target));
+  return last_plan(heddle::detail::engine_of(target));
 }
 
 /// The CPU backend with a forced plan, for the executables that a `model` makes by itself.
@@ -49,7 +49,7 @@ struct forced_backend {
   static heddle::backend get() {
     static heddle::detail::backend_table table = heddle::detail::cpu_table;
     table.make_engine = &make_engine;
-    return heddle::backend{table};
+    return heddle::detail::backend_of(table);
   }
 
   static inline plan_kind kind = plan_kind::per_node;

@@ -82,13 +82,15 @@ public:
       while (at < end && !deadline.abandoned()) {
         const std::size_t stop = std::min(end, at + until_check);
         until_check -= stop - at;
-        for (; at < stop; ++at) operations.run_untimed(slot, chains[position_at(at)]);
+        for (; at < stop; ++at) {
+          operations.run_untimed(slot, chains[number_of(position_at(at))]);
+        }
         if (until_check != 0) continue;
         until_check = nodes_per_check_;
         deadline.abandon_if_late();
       }
     } catch (...) {
-      note_task_failure(timeline_, declared_, nodes_.node_at[position_at(at)]);
+      note_task_failure(timeline_, declared_, nodes_.task_at(position_at(at)));
       marks_.set(position_at(at), node_mark::failed);
       ++at;
       until_check = nodes_per_check_;

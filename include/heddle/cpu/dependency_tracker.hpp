@@ -10,6 +10,7 @@
 #include <heddle/cpu/work_plan.hpp>
 #include <heddle/cpu/work_queues.hpp>
 #include <heddle/cpu/worker_source.hpp>
+#include <heddle/declare/declarations.hpp>
 #include <heddle/record/basic_operations.hpp>
 
 namespace heddle::detail {
@@ -48,7 +49,7 @@ public:
         timer_{timer},
         queues_{threads, nodes.size(), strict_order},
         marks_{nodes.size()},
-        scopes_(declared.regions.size()) {}
+        scopes_(nodes.scope_count()) {}
 
   [[nodiscard]] work_queues& queues() noexcept { return queues_; }
   [[nodiscard]] const work_queues& queues() const noexcept { return queues_; }
@@ -71,7 +72,7 @@ public:
   [[nodiscard]] next_step enter_control_flow(worker_slot slot, const work_plan& plan,
                                              position_index position) noexcept {
     const scope_index body = choose_body(plan, position, 0);
-    if (body == no_index) return end_batch(slot, plan, batch_of(position), false);
+    if (body == scope_index::none) return end_batch(slot, plan, batch_of(position), false);
     scopes_[body].iterations = 0;
     scopes_[body].entered = timer_.now();
     return {open_scope(slot, plan, body)};
@@ -83,7 +84,7 @@ public:
                                     bool failed) noexcept {
     HEDDLE_ASSERT(plan.kind == plan_kind::per_node || (!failed && declared_.controls.empty()));
     if (!plan.successors[batch].empty()) return {release_successors(slot, plan, batch, failed)};
-    if (declared_.controls.empty()) return {.ends_pass = scopes_[top_level].count_down()};
+    if (declared_.controls.empty()) return {.ends_pass = scopes_[scope_index::top].count_down()};
     return end_sink(slot, plan, position_of(batch), failed);
   }
 
@@ -93,7 +94,7 @@ public:
     HEDDLE_ASSERT(plan.kind == plan_kind::per_node && declared_.controls.empty());
     ready_list roots = queues_.make_list();
     std::uint32_t sinks = 0;
-    for (const position_index position : first_indices<position_index>(nodes_.size())) {
+    for (const position_index position : nodes_.positions()) {
       if (!marks_.is_marked(position)) {
         HEDDLE_ASSERT(count_marked_predecessors(position) == 0);
         continue;
@@ -107,13 +108,11 @@ public:
       if (plan.successors[batch].empty()) ++sinks;
     }
     if (sinks == 0) return false;
-    scopes_[top_level].sinks_left.store(sinks, std::memory_order_relaxed);
+    scopes_[scope_index::top].sinks_left.store(sinks, std::memory_order_relaxed);
     queues_.push_from(slot, roots);
     request_workers_for(roots.size());
     return true;
   }
-
-  static constexpr scope_index top_level{};
 
 private:
   struct alignas(cache_line) scope_state {
@@ -137,18 +136,18 @@ private:
   [[nodiscard]] HEDDLE_NOINLINE next_step end_sink(worker_slot slot, const work_plan& plan,
                                                    position_index position, bool failed) noexcept {
     while (plan.successors[batch_of(position)].empty()) {
-      const scope_index scope = declared_.scope_of(nodes_.node_at[position]);  // no sink is a join
+      const scope_index scope = declared_.scope_of(nodes_.task_at(position));  // no sink is a join
       scope_state& state = scopes_[scope];
-      if (scope == top_level) return {.ends_pass = state.count_down()};
+      if (scope == scope_index::top) return {.ends_pass = state.count_down()};
       if (failed) state.failed.store(true, std::memory_order_relaxed);
       if (!state.count_down()) return {};
 
-      const std::uint32_t owner = declared_.regions[scope].control;
-      position = nodes_.place_of[owner];
+      const task_index owner = declared_.regions[as_region(scope)].owner;
+      position = nodes_.position_of(owner);
       failed = state.failed.exchange(false, std::memory_order_relaxed);
-      if (!failed && declared_.tasks[owner].type->kind == task_kind::loop) {
+      if (!failed && declared_.kind_of(owner) == task_kind::loop) {
         ++state.iterations;
-        const bool repeats = choose_body(plan, position, state.iterations) != no_index;
+        const bool repeats = choose_body(plan, position, state.iterations) != scope_index::none;
         if (repeats) return {open_scope(slot, plan, scope)};
       }
       timer_.add_run(slot, position, state.entered);
@@ -162,8 +161,9 @@ private:
                                                         std::uint64_t iterations) const {
     const std::uint64_t value = chains_[position]->as<condition_payload>().read();
     const scope_index body =
-        declared_.control_of(nodes_.node_at[position]).choose(value, iterations);
-    return body != no_index && plan.sink_counts[body] != 0 ? body : no_index;
+        declared_.control_of(nodes_.task_at(position)).choose(value, iterations);
+    if (body == scope_index::none || plan.sink_counts[body] == 0) return scope_index::none;
+    return body;
   }
 
   /// Counts down the successors of a batch, and gives the one that the thread in `slot` should run.

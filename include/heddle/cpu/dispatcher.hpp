@@ -11,7 +11,8 @@
 #include <heddle/cpu/work_plan.hpp>
 #include <heddle/cpu/worker_slots.hpp>
 #include <heddle/cpu/worker_source.hpp>
-#include <heddle/execute/node_time.hpp>
+#include <heddle/execute/named_range.hpp>
+#include <heddle/execute/options.hpp>
 #include <heddle/execute/task_failure.hpp>
 
 namespace heddle::detail {
@@ -51,7 +52,7 @@ public:
         chains_(nodes.size()),
         timer_{options.profile, nodes.size()},
         tracker_{declared, nodes, chains_, workers, timer_, threads_, keeps_order || threads_ == 1},
-        per_node_{make_per_node_plan(nodes, declared.regions.size())},
+        per_node_{make_per_node_plan(nodes)},
         one_batch_{make_one_batch_plan(nodes)},
         operations_{workers, threads_, nodes.size()},
         batches_{declared, nodes, chains_, operations_, tracker_.marks(), launches, threads_} {
@@ -74,7 +75,7 @@ public:
     choose_plan();
     if (nodes_.size() == 0) return true;
     timer_.begin_launch();
-    return run_from(slot, tracker_.open_scope(slot, *plan_, dependency_tracker::top_level));
+    return run_from(slot, tracker_.open_scope(slot, *plan_, scope_index::top));
   }
 
   /// Whether a batch is ready or a loop is being shared. Any thread may ask at any time.
@@ -192,14 +193,14 @@ private:
       }
       return true;
     } catch (...) {
-      note_task_failure(timeline_, declared_, nodes_.node_at[position]);
+      note_task_failure(timeline_, declared_, nodes_.task_at(position));
       return false;
     }
   }
 
   HEDDLE_NOINLINE void run_observed(worker_slot slot, position_index position,
                                     const operation* chain) {
-    const named_range range{ranges_, declared_.name_of(nodes_.node_at[position])};
+    const named_range range{ranges_, declared_.name_of(nodes_.task_at(position))};
     const nanoseconds began = timer_.now();
     operations_.run(slot, position, chain);
     timer_.add_run(slot, position, began);

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <memory>
 #include <span>
+#include <utility>
 
 #include <heddle/cpu/executor.hpp>
 #include <heddle/data/allocation.hpp>
@@ -14,34 +16,32 @@ namespace heddle::detail {
 
 /// The CPU backend's engine. It runs the recorded operations as they are, so an update only tells
 /// the executor which nodes have new ones.
-class cpu_engine final : public engine {
+class cpu_engine final : public engine, private recording_backend {
 public:
-  cpu_engine(std::shared_ptr<const program> source, const backend_table& its_table,
-             const executable_options& given)
-      : engine{std::move(source), its_table, given,
-               std::shared_ptr<timeline>{
-                   static_cast<timeline*>(new cpu_executor{threads_for(given)})}},
-        ordered_{!given.order.empty()} {}
+  HEDDLE_COLD cpu_engine(std::shared_ptr<const program> source, const backend_table& table,
+                         const executable_options& given)
+      : engine{std::move(source), table, given, make_executor(given)},
+        keeps_order_{!given.order.empty()} {}
 
   cpu_engine(const cpu_engine&) = delete;
   cpu_engine& operator=(const cpu_engine&) = delete;
 
-  ~cpu_engine() override {
+  HEDDLE_COLD ~cpu_engine() override {
     wait_quietly();
     executor().close();
   }
 
   void launch(caller after) override {
-    const turn mine{*this};
+    const update_guard guard{*this};
     bring_up_to_date();
     issue([&](launch_number number, std::span<const launch_ref> follows) {
       executor().submit(number, follows, after == caller::waits);
     });
   }
 
-  void run_alone(std::uint32_t task) override {
+  void run_alone(task_index task) override {
     try {
-      for (const operation* op = operations_of(task); op != nullptr; op = op->next) {
+      for (const operation* op = recorded().operations_of(task); op != nullptr; op = op->next) {
         op->type->run(*op, 0, op->count);
       }
     } catch (...) {
@@ -49,12 +49,10 @@ public:
     }
   }
 
-  [[nodiscard]] flat_vector<node_time> times() override {
-    return executor().get_dispatcher().timer().times();
-  }
+  [[nodiscard]] node_times times() override { return executor().get_dispatcher().timer().times(); }
 
   [[nodiscard]] cpu_executor& executor() const noexcept {
-    return static_cast<cpu_executor&>(*line());
+    return static_cast<cpu_executor&>(progress());
   }
 
 private:
@@ -67,7 +65,15 @@ private:
     return threads == 0 ? core_count() : static_cast<std::uint32_t>(threads);
   }
 
-  void vet(std::uint32_t /*task*/, const operation* chain) override {
+  static std::shared_ptr<timeline> make_executor(const executable_options& given) {
+    // Through a `timeline*`, so that all backends share one instantiation of the control block.
+    timeline* const made = new cpu_executor{threads_for(given)};
+    return std::shared_ptr<timeline>{made};
+  }
+
+  [[nodiscard]] recording_backend& recording_hooks() noexcept override { return *this; }
+
+  void validate(task_index /*task*/, const operation* chain) override {
     for (const operation* op = chain; op != nullptr; op = op->next) {
       if (op->type->run != nullptr || op->type->kind == operation_kind::condition) continue;
       fail<usage_error>("the CPU backend cannot run its {}, which is for CUDA only",
@@ -75,22 +81,25 @@ private:
     }
   }
 
-  void apply(std::span<const std::uint32_t> tasks, update_report& made) override {
-    if (!has_been_updated()) executor().prepare(declared(), plan(), options(), ordered_);
-    executor().patch(tasks, [this](std::uint32_t task) {
-      return operation_patch{plan().place_of[task], is_on(task) ? operations_of(task) : nullptr};
+  void apply(std::span<const task_index> tasks, update_report& made) override {
+    const schedule& nodes = recorded().active_schedule();
+    if (!has_been_updated()) executor().prepare(declared(), nodes, options(), keeps_order_);
+    executor().patch(tasks, [&](task_index task) {
+      const operation* const chain =
+          recorded().is_on(task) ? recorded().operations_of(task) : nullptr;
+      return operation_patch{nodes.position_of(task), chain};
     });
     report_without_graph(tasks, made);
   }
 
-  bool ordered_;  // whether the option `order` was given
+  const bool keeps_order_;  // whether the option `order` was given
 };
 
 inline engine* make_cpu_engine(const graph& source, const executable_options& options);
 
 inline constexpr backend_table cpu_table{
     .name = "cpu",
-    .is_cuda = false,
+    .runs_on = processor::host,
     .make_engine = &make_cpu_engine,
     .device_memory = host_memory,
     .pinned_memory = host_memory,

@@ -27,7 +27,10 @@ namespace heddle::detail {
 class cpu_executor final : public timeline, public worker_source, public thread_pool::client {
 public:
   explicit cpu_executor(std::uint32_t threads)
-      : pool_{thread_pool::shared()}, slots_{threads}, launches_{completed_} {}
+      : timeline{processor::host},
+        pool_{thread_pool::shared()},
+        slots_{threads},
+        launches_{completed_} {}
 
   /// Starts the threads and makes the plans, before the first patch. The graph must live until
   /// `close`.
@@ -41,8 +44,8 @@ public:
   [[nodiscard]] dispatcher& get_dispatcher() noexcept { return *dispatcher_; }
 
   /// Makes the launches that are not yet submitted use `patch_of(task)` for each of `tasks`.
-  template <class Task, class PatchOf>
-  void patch(std::span<const Task> tasks, PatchOf patch_of) {
+  template <class PatchOf>
+  void patch(std::span<const task_index> tasks, PatchOf patch_of) {
     launches_.patch(dispatcher_->chains(), tasks, patch_of);
   }
 
@@ -115,7 +118,7 @@ private:
     if (until != forever) try_start(slot, until);
     while (!known_reached(until) && (has_work() || spin_for_work(slot, until))) {
       if (launches_.has_startable()) try_start(slot, until);
-      const presence inside{*this};
+      const running_guard inside{*this};
       if (!known_reached(until) && dispatcher_->work(slot, until)) launches_.end_running();
     }
     slots_.release(slot);
@@ -151,14 +154,14 @@ private:
       if (!try_wait_for(other)) may_run = false;
     };
     if (!launches_.try_start(until, dispatcher_->chains(), await)) return;
-    const presence inside{*this};
+    const running_guard inside{*this};
     if (!may_run || dispatcher_->start(slot)) launches_.end_running();
   }
 
   /// False if the wait threw. The exception is kept for the next `wait` on this executable.
   [[nodiscard]] bool try_wait_for(const launch_ref& other) noexcept {
     try {
-      if (const auto its_timeline = other.line.lock()) its_timeline->wait_for(other.launch);
+      if (const auto its_timeline = other.source.lock()) its_timeline->wait_for(other.launch);
       return true;
     } catch (...) {
       note_failure(std::current_exception());

@@ -2,12 +2,9 @@
 
 #include <cstdint>
 
-#include <heddle/detail/index.hpp>
+#include <heddle/detail/graph_indices.hpp>
 
 namespace heddle::detail {
-
-using position_index = std::uint32_t;
-using scope_index = std::uint32_t;
 
 /// A batch of a `work_plan`: nodes that one thread runs in a row.
 enum class batch_index : std::uint32_t { none = no_index };

@@ -83,8 +83,8 @@ public:
 
   /// Applies `patch_of(task)` for each task, in time for the next launch to be submitted and not
   /// before the earlier ones have ended. If it throws, it applies none.
-  template <class Task, class PatchOf>
-  void patch(operation_table& chains, std::span<const Task> tasks, PatchOf patch_of) {
+  template <class PatchOf>
+  void patch(operation_table& chains, std::span<const task_index> tasks, PatchOf patch_of) {
     const std::lock_guard lock{mutex_};
     const launch_number next = submitted_ + 1;
     const bool idle = has_ended(submitted_);
@@ -93,7 +93,7 @@ public:
     } else {
       patches_.reserve_more(tasks.size());
     }
-    for (const Task task : tasks) {
+    for (const task_index task : tasks) {
       const operation_patch change = patch_of(task);
       if (idle) {
         chains[change.position] = change.chain;

@@ -86,9 +86,8 @@ inline void cut_levels(const compressed_rows<position_index>& levels, std::uint3
   plan.kind = plan_kind::per_level;
   cut_levels(levels, threads, plan);
   if (!std::is_sorted(order.begin(), order.end())) plan.order.append(order);
-  const std::uint32_t batch_count = narrow_index(plan.preferred_slots.size());
-  plan.set_edges<batch_index>(batch_predecessors(nodes, order, plan.starts), batch_count);
-  plan.add_scope(first_indices<batch_index>(batch_count));
+  plan.set_edges(batch_predecessors(nodes, order, plan.starts));
+  plan.add_scope(plan.counters.indices());
   return plan;
 }
 

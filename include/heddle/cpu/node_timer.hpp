@@ -5,7 +5,6 @@
 
 #include <heddle/cpu/indices.hpp>
 #include <heddle/cpu/spin.hpp>
-#include <heddle/detail/flat_vector.hpp>
 #include <heddle/execute/node_time.hpp>
 
 namespace heddle::detail {
@@ -39,14 +38,14 @@ public:
     ++time.runs;
   }
 
-  [[nodiscard]] const flat_vector<node_time>& times() const noexcept { return times_; }
+  [[nodiscard]] const node_times& times() const noexcept { return times_; }
 
 private:
   [[nodiscard]] bool enabled() const noexcept { return !times_.empty(); }
 
   static double in_seconds(nanoseconds time) noexcept { return static_cast<double>(time) * 1e-9; }
 
-  flat_vector<node_time> times_;
+  node_times times_;
   nanoseconds launch_began_ = 0;
 };
 

@@ -15,7 +15,7 @@ namespace heddle::detail {
   auto* const cpu = dynamic_cast<cpu_engine*>(&any);
   if (cpu == nullptr) fail<usage_error>("only a CPU executable has a plan");
   if (!cpu->has_been_updated()) cpu->update();
-  cpu->executor().wait_for(cpu->launches());
+  cpu->executor().wait_for(cpu->launch_count());
   return cpu->executor().get_dispatcher();
 }
 

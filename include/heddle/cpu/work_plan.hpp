@@ -67,9 +67,10 @@ struct work_plan {
   compressed_rows<batch_index, scope_index> roots;      // batches without predecessors, ascending
   flat_vector<std::uint32_t, scope_index> sink_counts;  // of batches without successors
 
-  /// Makes `successors` and `counters`. `Index` numbers the batches in `predecessors`.
-  template <class Index, class Rows>
-  HEDDLE_NOINLINE void set_edges(const Rows& predecessors, std::uint32_t batch_count) {
+  /// Makes `successors` and `counters`. `Index` is a batch, or a position that stands for one.
+  template <class Index>
+  HEDDLE_NOINLINE void set_edges(const compressed_rows<Index, Index>& predecessors) {
+    const std::size_t batch_count = predecessors.size();
     successors = decltype(successors)::gather(batch_count, [&](auto put) {
       for (const Index after : first_indices<Index>(batch_count)) {
         for (const Index before : predecessors[after]) {
@@ -98,12 +99,12 @@ struct work_plan {
   }
 };
 
-[[nodiscard]] inline work_plan make_per_node_plan(const schedule& nodes, std::size_t scope_count) {
+[[nodiscard]] inline work_plan make_per_node_plan(const schedule& nodes) {
   work_plan plan;
-  plan.set_edges<position_index>(nodes.predecessors, nodes.size());
-  for (const scope_index scope : first_indices<scope_index>(scope_count)) {
-    const auto positions = nodes.places_in(scope);
-    plan.add_scope({batch_of(positions.from), batch_of(positions.to)});
+  plan.set_edges(nodes.predecessors);
+  for (const scope_index scope : first_indices<scope_index>(nodes.scope_count())) {
+    const index_range<position_index> positions = nodes.positions_in(scope);
+    plan.add_scope({batch_of(positions.first), batch_of(positions.last)});
   }
   return plan;
 }
@@ -114,7 +115,7 @@ struct work_plan {
   plan.starts = {0, nodes.size()};
   compressed_rows<batch_index, batch_index> predecessors;
   predecessors.end_row();
-  plan.set_edges<batch_index>(predecessors, 1);
+  plan.set_edges(predecessors);
   plan.add_scope(first_indices<batch_index>(1));
   return plan;
 }
