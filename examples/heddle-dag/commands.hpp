@@ -20,7 +20,7 @@ namespace dag_tool {
 class commands {
 public:
   commands(const heddle::dag& g, const arguments& args)
-      : graph_{g}, args_{args}, keys_{heddle::detail::node_keys(g)} {}
+      : graph_{g}, args_{args}, keys_{dot_identifiers(g)} {}
 
   void run() const {
     if (args_.action == command::check) {

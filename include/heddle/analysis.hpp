@@ -11,3 +11,7 @@
 #include <heddle/dag/recurrence.hpp>
 #include <heddle/dag/transitive_reduction.hpp>
 #include <heddle/inspect/loop_carried.hpp>
+
+#if HEDDLE_HEADER_ONLY && HEDDLE_READS_HOST_CODE
+#include <heddle/definitions/dag.hpp>
+#endif

@@ -38,7 +38,7 @@ TEST_CASE("a cache in format 1 opens") {
   const heddle::dot_cache cache = load_dot_cache(version_1_text(), cached_solver());
   CAPTURE(cache.differences);
   CHECK(cache.differences.empty());
-  CHECK(heddle::detail::cost_weights(cache.graph) == std::vector<double>{0.5, 3, 5, 1, 0});
+  CHECK(costs_of(cache.graph) == std::vector<double>{0.5, 3, 5, 1, 0});
   CHECK(cache.levels == std::vector<std::uint32_t>{0, 1, 2, 3, 3});
   CHECK(cache.throughput == 0.125);
   require_same(parse_dot(to_dot_cache(cache.graph)), parse_dot(version_1_text()));
@@ -90,7 +90,7 @@ TEST_CASE("a stale cache still gives the costs of the tasks that it knows") {
   for (const char* name : {"extra", "sweep", "sweep", "sweep"}) live.add_node(name, {.cost = 9});
   const heddle::dot_cache cache = load_dot_cache(version_1_text(), live);
   CHECK(cache.stale());
-  CHECK(heddle::detail::cost_weights(cache.graph) == std::vector<double>{9, 3, 5, 9});
+  CHECK(costs_of(cache.graph) == std::vector<double>{9, 3, 5, 9});
   CHECK(cache.levels.empty());
   CHECK_FALSE(cache.throughput);
 }

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 #include <heddle/dot/read.hpp>
 #include <heddle/dot/write.hpp>
@@ -22,6 +23,12 @@ std::string attribute_of(const dag& g, Id id, std::string_view name) {
         find_attribute(std::is_same_v<Id, node_id> ? g.node_defaults() : g.edge_defaults(), name);
   }
   return found != nullptr ? found->value : "";
+}
+
+inline std::vector<double> costs_of(const dag& g) {
+  std::vector<double> costs(g.node_count());
+  for (std::size_t at = 0; at < costs.size(); ++at) costs[at] = g.cost(node_at(at));
+  return costs;
 }
 
 inline void require_same(const dag& a, const dag& b) {

@@ -1,4 +1,5 @@
 #include <heddle/dot/highlight.hpp>
+#include <heddle/dot/strings.hpp>
 #include <heddle/dot/write.hpp>
 
 #include "support.hpp"
@@ -125,7 +126,7 @@ TEST_CASE("Graphviz draws any name as text") {
 TEST_CASE("keys tell repeated names apart and do not depend on other nodes") {
   dag g;
   for (const char* name : {"step", "other", "step", "step#3", "step"}) g.add_node(name);
-  CHECK(heddle::detail::node_keys(g) ==
+  CHECK(dot_identifiers(g) ==
         std::vector<std::string>{"step", "other", "step#2", "step#3", "step#3'"});
 }
 

@@ -1,79 +1,89 @@
 #pragma once
 
+// The analyses first reduce a `dag` to bare lists of successors over the edges that count, and then
+// work on those. Each function here takes linear time.
+
 #include <cstddef>
 #include <cstdint>
-#include <vector>
 
-#include <heddle/dag/buckets.hpp>
 #include <heddle/dag/dag.hpp>
+#include <heddle/dag/id_range.hpp>
+#include <heddle/detail/compressed_rows.hpp>
+#include <heddle/detail/flat_vector.hpp>
 
 namespace heddle::detail {
 
-/// For each node, the indices of the nodes that its edges lead to.
-using adjacency = buckets<std::uint32_t>;
+/// For each node, the nodes that its edges lead to.
+using adjacency = compressed_rows<node_id, node_id>;
 
-/// Whether the edge orders two nodes within one iteration.
-[[nodiscard]] constexpr bool orders(const edge& link, edge_kind mask) noexcept {
-  return link.distance == 0 && has_any(link.kinds, mask);
+/// One value for each node.
+template <class T>
+using by_node = flat_vector<T, node_id>;
+
+[[nodiscard]] inline const edge& edge_of(const dag& g, edge_id id) noexcept {
+  HEDDLE_ASSERT(to_index(id) < g.edges().size());
+  return g.edges()[to_index(id)];
+}
+
+/// Whether the edge is in `mask` and orders two nodes within one iteration.
+[[nodiscard]] constexpr bool is_ordering(const edge& each, edge_kind mask) noexcept {
+  return each.distance == 0 && has_any(each.kinds, mask);
 }
 
 /// Distinct, ascending successors over the edges that `keep` accepts.
 template <class Keep>
 [[nodiscard]] adjacency adjacency_if(const dag& g, Keep keep) {
-  const auto produce = [&](auto put) {
-    for (std::size_t from = 0; from < g.node_count(); ++from) {
-      std::size_t last = no_index;
-      for (const edge_id id : g.out_edges(node_at(from))) {
-        const edge& link = g.edges()[to_index(id)];
-        if (to_index(link.to) == last || !keep(link)) continue;
-        last = to_index(link.to);
-        put(from, narrow_index(last));
-      }
+  adjacency successors;
+  successors.reserve(g.node_count(), g.edges().size());
+  for (const node_id from : node_ids(g.node_count())) {
+    node_id previous = no_node;
+    for (const edge_id id : g.out_edges(from)) {
+      const edge& each = edge_of(g, id);
+      if (each.to == previous || !keep(each)) continue;
+      successors.push_back(each.to);
+      previous = each.to;
     }
-  };
-  return {g.node_count(), produce};
+    successors.end_row();
+  }
+  successors.shrink();
+  return successors;
 }
 
+/// The dependencies within one iteration.
 [[nodiscard]] inline adjacency ordering_adjacency(const dag& g, edge_kind mask) {
-  return adjacency_if(g, [mask](const edge& link) { return orders(link, mask); });
+  return adjacency_if(g, [mask](const edge& each) { return is_ordering(each, mask); });
 }
 
-[[nodiscard]] inline adjacency reversed(const adjacency& next) {
-  const auto produce = [&](auto put) {
-    for (std::uint32_t from = 0; from < next.size(); ++from) {
-      for (const std::uint32_t to : next[from]) put(to, from);
+/// The predecessors of each node, ascending.
+[[nodiscard]] inline adjacency reversed(const adjacency& successors) {
+  return adjacency::gather(successors.size(), [&](auto put) {
+    for (const node_id from : node_ids(successors.size())) {
+      for (const node_id to : successors[from]) put(to, from);
     }
-  };
-  return {next.size(), produce};
+  });
 }
 
-[[nodiscard]] inline std::vector<std::uint32_t> in_degrees(const adjacency& next) {
-  std::vector<std::uint32_t> degrees(next.size());
-  for (const std::uint32_t to : next.values()) ++degrees[to];
+[[nodiscard]] inline by_node<std::uint32_t> in_degrees(const adjacency& successors) {
+  by_node<std::uint32_t> degrees(successors.size());
+  for (const node_id to : successors.values()) ++degrees[to];
   return degrees;
 }
 
-/// A breadth-first topological order. It leaves out the nodes on or after a cycle.
-[[nodiscard]] inline std::vector<std::uint32_t> sort_topologically(const adjacency& next) {
-  std::vector<std::uint32_t> waiting = in_degrees(next);
-  std::vector<std::uint32_t> sorted;
-  sorted.reserve(next.size());
-  for (std::uint32_t node = 0; node < next.size(); ++node) {
+/// A breadth-first topological order, by Kahn's algorithm. It leaves out the nodes on or after a
+/// cycle.
+[[nodiscard]] inline flat_vector<node_id> sort_topologically(const adjacency& successors) {
+  by_node<std::uint32_t> waiting = in_degrees(successors);
+  flat_vector<node_id> sorted;  // also the queue
+  sorted.reserve_for_use(successors.size());
+  for (const node_id node : node_ids(successors.size())) {
     if (waiting[node] == 0) sorted.push_back(node);
   }
-  for (std::size_t at = 0; at < sorted.size(); ++at) {
-    for (const std::uint32_t to : next[sorted[at]]) {
+  for (std::size_t head = 0; head < sorted.size(); ++head) {
+    for (const node_id to : successors[sorted[head]]) {
       if (--waiting[to] == 0) sorted.push_back(to);
     }
   }
   return sorted;
-}
-
-[[nodiscard]] inline std::vector<std::uint32_t> positions_in(
-    const std::vector<std::uint32_t>& sequence) {
-  std::vector<std::uint32_t> positions(sequence.size());
-  for (std::uint32_t at = 0; at < sequence.size(); ++at) positions[sequence[at]] = at;
-  return positions;
 }
 
 }  // namespace heddle::detail

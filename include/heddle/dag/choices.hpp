@@ -10,6 +10,7 @@
 
 #include <heddle/dag/dag.hpp>
 #include <heddle/dag/subset.hpp>
+#include <heddle/detail/format.hpp>
 #include <heddle/detail/text.hpp>
 
 namespace heddle {
@@ -39,7 +40,8 @@ public:
   /// A false term decides, so the conditions inside a branch that is not taken need no value.
   [[nodiscard]] bool holds(std::string_view when, const char* what, const std::string& task) const {
     std::optional<std::string> unknown;
-    for (const std::string_view term : split_list(when, "&&")) {
+    for (list_reader terms{when, "&&"}; !terms.done();) {
+      const std::string_view term = terms.next();
       const std::size_t equals = term.find('=');
       const choice wanted{unescape_text(trim_spaces(term.substr(0, equals))),
                           unescape_text(trim_spaces(term.substr(equals + 1)))};

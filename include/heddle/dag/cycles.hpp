@@ -1,132 +1,76 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
 #include <heddle/dag/adjacency.hpp>
+#include <heddle/dag/back_edge_search.hpp>
+#include <heddle/dag/cycle_report.hpp>
 #include <heddle/dag/dag.hpp>
 
 namespace heddle {
 namespace detail {
 
-/// Depth-first search from `roots` in turn. It calls `on_back(from, to)` for each step to a node on
-/// the current path, and stops when that returns false.
-template <class OnBack>
-void search_back_steps(const adjacency& next, std::span<const std::uint32_t> roots,
-                       OnBack on_back) {
-  std::vector<std::uint32_t> cursor(next.size(), no_index);
-  std::vector<bool> on_path(next.size());
-  std::vector<std::uint32_t> path;
-  const auto enter = [&](std::uint32_t node) {
-    if (cursor[node] != no_index) return;
-    cursor[node] = 0;
-    on_path[node] = true;
-    path.push_back(node);
+/// The nodes of a cycle; none if there is no cycle. The first back edge gives a node on one. The
+/// path that led there may be long, so the result is the shortest cycle through that node.
+[[nodiscard]] inline std::vector<node_id> find_cycle_in(const adjacency& successors) {
+  back_edge_search search{successors};
+  for (const node_id root : node_ids(successors.size())) {
+    search.start_at(root);
+    const node_id on_cycle = search.next().to;
+    if (on_cycle == no_node) continue;
+    std::vector<node_id> cycle;
+    for (const node_id node : shortest_cycle_through(successors, on_cycle)) cycle.push_back(node);
+    return cycle;
+  }
+  return {};
+}
+
+/// Why `from` precedes `to`: each of their edges that orders them, such as "RAW x, control".
+[[nodiscard]] inline std::string describe_edges(const dag& g, node_id from, node_id to,
+                                                edge_kind mask) {
+  std::string reasons;
+  for (const edge_id id : g.edges(from, to)) {
+    if (!is_ordering(edge_of(g, id), mask)) continue;
+    if (!reasons.empty()) reasons += ", ";
+    reasons += describe_dependency(edge_of(g, id).kinds, g.variables(id));
+  }
+  return reasons;
+}
+
+/// The message of a `cycle_error`, for a result of `find_cycle`.
+[[nodiscard]] HEDDLE_COLD inline std::string describe_cycle(const dag& g,
+                                                            const std::vector<node_id>& cycle,
+                                                            edge_kind mask = edge_kind::all) {
+  HEDDLE_ASSERT(!cycle.empty());
+  const auto name_at = [&](std::size_t at) -> const std::string& { return g.name(cycle[at]); };
+  const auto reason_after = [&](std::size_t at) {
+    return describe_edges(g, cycle[at], cycle[(at + 1) % cycle.size()], mask);
   };
-  for (const std::uint32_t root : roots) {
-    for (enter(root); !path.empty();) {
-      const std::uint32_t from = path.back();
-      if (cursor[from] == next[from].size()) {
-        on_path[from] = false;
-        path.pop_back();
-        continue;
-      }
-      const std::uint32_t to = next[from][cursor[from]++];
-      if (on_path[to] && !on_back(from, to)) return;
-      enter(to);
-    }
-  }
+  return spell_cycle(g.name(), cycle.size(), name_at, reason_after);
 }
 
-/// `start` must lie on a cycle.
-[[nodiscard]] inline std::vector<node_id> shortest_cycle_through(const adjacency& next,
-                                                                 std::uint32_t start) {
-  std::vector<std::uint32_t> parent(next.size(), no_index);
-  std::vector<std::uint32_t> queue{start};
-  for (std::size_t at = 0; parent[start] == no_index; ++at) {
-    const std::uint32_t from = queue[at];
-    for (const std::uint32_t to : next[from]) {
-      if (parent[to] != no_index) continue;
-      parent[to] = from;
-      queue.push_back(to);
-    }
-  }
-  std::vector<node_id> backwards;
-  for (std::uint32_t node = parent[start]; node != start; node = parent[node]) {
-    backwards.push_back(node_id{node});
-  }
-  backwards.push_back(node_id{start});
-  return {backwards.rbegin(), backwards.rend()};
-}
-
-[[nodiscard]] inline std::optional<std::vector<node_id>> find_cycle_in(const adjacency& next) {
-  std::vector<std::uint32_t> roots(next.size());
-  for (std::uint32_t node = 0; node < roots.size(); ++node) roots[node] = node;
-  std::uint32_t start = no_index;
-  search_back_steps(next, roots, [&](std::uint32_t /*from*/, std::uint32_t to) {
-    start = to;
-    return false;
-  });
-  if (start == no_index) return std::nullopt;
-  return shortest_cycle_through(next, start);
-}
-
-/// Such as "RAW x y, control".
-[[nodiscard]] inline std::string describe_edge(const dag& g, edge_id id) {
-  const edge_kind kinds = g.edges()[to_index(id)].kinds;
-  std::string out;
-  const auto add = [&](edge_kind kind, const char* separator, const char* word) {
-    if (has_any(kinds, kind)) out.append(out.empty() ? "" : separator).append(word);
-  };
-  add(edge_kind::raw, "+", "RAW");
-  add(edge_kind::war, "+", "WAR");
-  add(edge_kind::waw, "+", "WAW");
-  add(edge_kind::unstated, "+", "data");
-  for (const std::string& name : g.variables(id))
-    out.append(out.empty() ? "" : " ") += excerpt(name);
-  add(edge_kind::control, ", ", "control");
-  return out;
-}
-
-/// Such as `graph "g" has a cycle: a -(RAW x)-> b -(control)-> a`. A long cycle loses its middle.
-[[nodiscard]] inline std::string describe_cycle(const dag& g, const std::vector<node_id>& cycle,
-                                                edge_kind mask = edge_kind::all) {
-  constexpr std::size_t shown_at_each_end = 25;
-  std::string out = text(R"(graph "{}" has a cycle: )", excerpt(g.name()));
-  for (std::size_t at = 0; at < cycle.size(); ++at) {
-    if (at == shown_at_each_end && cycle.size() > 2 * shown_at_each_end) {
-      append(out, "... {} more ... ", cycle.size() - 2 * shown_at_each_end);
-      at = cycle.size() - shown_at_each_end;
-    }
-    std::string reasons;
-    for (const edge_id id : g.edges(cycle[at], cycle[(at + 1) % cycle.size()])) {
-      if (!orders(g.edges()[to_index(id)], mask)) continue;
-      reasons.append(reasons.empty() ? "" : ", ") += describe_edge(g, id);
-    }
-    append(out, "{} -({})-> ", excerpt(g.name(cycle[at])), reasons);
-  }
-  return out + excerpt(g.name(cycle.front()));
-}
-
-/// A topological order of `next`, which holds edges of `g`; throws `cycle_error` if there is none.
-[[nodiscard]] inline std::vector<std::uint32_t> sort_or_throw(const dag& g, const adjacency& next,
-                                                              edge_kind mask) {
-  std::vector<std::uint32_t> sorted = sort_topologically(next);
-  if (sorted.size() == next.size()) return sorted;
-  throw cycle_error{describe_cycle(g, find_cycle_in(next).value_or(std::vector<node_id>{}), mask)};
+/// A topological order of `successors`, which holds edges of `g` that are in `mask`. Throws
+/// `cycle_error` if there is none.
+inline flat_vector<node_id> sort_or_throw(const dag& g, const adjacency& successors,
+                                          edge_kind mask) {
+  flat_vector<node_id> sorted = sort_topologically(successors);
+  if (sorted.size() == successors.size()) return sorted;
+  throw cycle_error{describe_cycle(g, find_cycle_in(successors), mask)};
 }
 
 }  // namespace detail
 
-/// The nodes of a cycle, each once: every node has an edge to the next, and the last to the first.
-/// A self edge is a cycle of one node. Loop-carried edges form no cycle.
+/// The nodes of one cycle over the edges in `mask`, or nothing if there is none. Each node appears
+/// once and has an edge to the next, and the last has one to the first. A self edge is a cycle of
+/// one node, and loop-carried edges form no cycle. It takes linear time.
 [[nodiscard]] inline std::optional<std::vector<node_id>> find_cycle(
     const dag& g, edge_kind mask = edge_kind::all) {
-  return detail::find_cycle_in(detail::ordering_adjacency(g, mask));
+  std::vector<node_id> cycle = detail::find_cycle_in(detail::ordering_adjacency(g, mask));
+  if (cycle.empty()) return std::nullopt;
+  return cycle;
 }
 
 }  // namespace heddle

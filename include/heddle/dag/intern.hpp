@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -8,7 +7,7 @@
 #include <vector>
 
 #include <heddle/dag/attributes.hpp>
-#include <heddle/dag/ids.hpp>
+#include <heddle/detail/flat_vector.hpp>
 #include <heddle/detail/hash_index.hpp>
 
 namespace heddle::detail {
@@ -28,12 +27,17 @@ template <class T>
   return hash;
 }
 
-/// Stores each distinct string or list once. Handle 0 is the empty value.
+/// Stands for a value in an `intern_pool`. Two handles from one pool are equal if their values are.
+/// After `empty`, a pool numbers its values from 1 in the order in which it first sees them.
+enum class intern_handle : std::uint32_t { empty = 0 };
+
+/// Stores each distinct string or list once. Most nodes and edges of a large graph have the same
+/// few attributes, and then take four bytes for them.
 template <class T>
 class intern_pool {
 public:
-  [[nodiscard]] std::uint32_t add(T value) {
-    if (value.empty()) return 0;
+  [[nodiscard]] intern_handle add(T value) {
+    if (value.empty()) return intern_handle::empty;
     const std::uint64_t hash = detail::hash_of(value);
     std::uint32_t at = index_.find(hash, [&](std::uint32_t i) { return values_[i] == value; });
     if (at == no_index) {
@@ -41,16 +45,18 @@ public:
       values_.push_back(std::move(value));
       index_.insert(hash, at);
     }
-    return at + 1;
+    return intern_handle{at + 1};
   }
 
-  [[nodiscard]] const T& operator[](std::uint32_t handle) const noexcept {
-    return handle == 0 ? empty_ : values_[handle - 1];
+  /// The reference is valid until the next `add`.
+  [[nodiscard]] const T& operator[](intern_handle handle) const noexcept {
+    if (handle == intern_handle::empty) return empty_;
+    return values_[static_cast<std::uint32_t>(handle) - 1];
   }
 
 private:
-  T empty_;
-  std::vector<T> values_;
+  T empty_{};
+  flat_vector<T> values_;
   hash_index index_;
 };
 

@@ -6,125 +6,135 @@
 #include <vector>
 
 #include <heddle/dag/adjacency.hpp>
-#include <heddle/dag/components.hpp>
-#include <heddle/dag/node_heap.hpp>
+#include <heddle/dag/component_finder.hpp>
+#include <heddle/dag/node_queue.hpp>
 
 namespace heddle::detail {
 
 /// Adds preferred edges to required ones, leaving out only those that would close a cycle.
 ///
-/// A first order honours most preferences. Each of the others is then tried by reordering the nodes
-/// between its ends (Pearce and Kelly). That search has a linear budget; once it is spent, the
-/// preferences still unmet stay out.
+/// It keeps an order of the nodes that honours every required edge. A preferred edge is in force
+/// exactly when the order honours it too, so the edges in force never form a cycle. A first order
+/// honours most preferences. Each of the others is then tried by reordering the nodes between its
+/// ends (Pearce and Kelly), which keeps every edge in force that was. Those searches could take
+/// quadratic time, so they share a linear budget; once it is spent, the preferences still unmet
+/// stay out.
 class preference_merger {
 public:
   /// `required` must have no cycle, and `preferred` no self edge.
   preference_merger(const adjacency& required, const adjacency& preferred)
       : required_{&required},
         preferred_{&preferred},
-        forward_{joined([](std::uint32_t, std::uint32_t) { return true; })},
+        forward_{joined([](node_id, node_id) { return true; })},
         backward_{reversed(forward_)},
-        seen_(required.size()),
+        position_(required.size(), no_index),
+        last_search_(required.size()),
         budget_{20'000'000 + 16 * (forward_.size() + forward_.values().size())} {}
 
+  /// The required edges and the preferred ones that were accepted.
   [[nodiscard]] adjacency merge() && {
     make_first_order();
-    for (std::uint32_t from = 0; from < position_.size(); ++from) {
-      for (const std::uint32_t to : (*preferred_)[from]) {
-        if (!is_met(from, to)) try_to_meet(from, to);
+    for (const node_id from : node_ids(position_.size())) {
+      for (const node_id to : (*preferred_)[from]) {
+        if (!is_before(from, to)) try_to_honour(from, to);
       }
     }
-    return joined([&](std::uint32_t from, std::uint32_t to) { return is_met(from, to); });
+    return joined([&](node_id from, node_id to) { return is_before(from, to); });
   }
 
 private:
-  /// An edge is in force exactly when the order honours it, and reordering keeps it so.
-  [[nodiscard]] bool is_met(std::uint32_t from, std::uint32_t to) const {
-    return position_[from] < position_[to];
-  }
+  [[nodiscard]] bool is_before(node_id a, node_id b) const { return position_[a] < position_[b]; }
 
+  /// The required edges, and the preferred ones that `keep` accepts.
   template <class Keep>
   [[nodiscard]] adjacency joined(Keep keep) const {
-    const auto produce = [&](auto put) {
-      for (std::uint32_t from = 0; from < required_->size(); ++from) {
-        for (const std::uint32_t to : (*required_)[from]) put(from, to);
-        for (const std::uint32_t to : (*preferred_)[from]) {
-          if (keep(from, to)) put(from, to);
-        }
+    adjacency both;
+    both.reserve(required_->size(), required_->values().size() + preferred_->values().size());
+    for (const node_id from : node_ids(required_->size())) {
+      for (const node_id to : (*required_)[from]) both.push_back(to);
+      for (const node_id to : (*preferred_)[from]) {
+        if (keep(from, to)) both.push_back(to);
       }
-    };
-    return {required_->size(), produce};
+      both.end_row();
+    }
+    return both;
   }
 
-  // Components go in order, so a preference is broken only inside one, and only when no node of it
-  // is free of unmet preferences.
+  /// The components of all edges go in order, so a preference is broken only inside one, and only
+  /// when each of its ready nodes still waits for a preferred parent.
   void make_first_order() {
-    const std::vector<std::uint32_t> component = component_finder{forward_}.find();
-    std::vector<std::uint32_t> required = in_degrees(*required_);
-    std::vector<std::uint32_t> preferred = in_degrees(*preferred_);
-    node_heap candidates;
-    const auto offer = [&](std::uint32_t node) {
+    const by_node<std::uint32_t> component = component_finder{forward_}.find();
+    by_node<std::uint32_t> required = in_degrees(*required_);
+    by_node<std::uint32_t> preferred = in_degrees(*preferred_);
+    node_queue candidates;  // a node comes again, with a better key, when its preferences are met
+    const auto offer = [&](node_id node) {
       if (required[node] != 0) return;
-      candidates.push(component[node] + (preferred[node] == 0 ? 0.0 : 0.5), node);
+      candidates.push({component[node] + (preferred[node] == 0 ? 0.0 : 0.5), node});
     };
-    for (std::uint32_t node = 0; node < required.size(); ++node) offer(node);
-    position_.assign(required.size(), no_index);
-    for (std::uint32_t placed = 0; !candidates.empty();) {
-      const std::uint32_t node = candidates.pop();
+    for (const node_id node : node_ids(position_.size())) offer(node);
+    std::uint32_t next_position = 0;
+    while (!candidates.empty()) {
+      const node_id node = pop_node(candidates);
       if (position_[node] != no_index) continue;
-      position_[node] = placed++;
-      for (const std::uint32_t to : (*required_)[node]) {
+      position_[node] = next_position++;
+      for (const node_id to : (*required_)[node]) {
         if (--required[to] == 0) offer(to);
       }
-      for (const std::uint32_t to : (*preferred_)[node]) {
+      for (const node_id to : (*preferred_)[node]) {
         if (--preferred[to] == 0) offer(to);
       }
     }
+    HEDDLE_ASSERT(next_position == position_.size());
   }
 
-  /// Collects what `start` reaches before the position of `goal`. False if it reaches `goal` or
-  /// the budget runs out.
-  bool collect(const adjacency& next, std::uint32_t start, std::uint32_t goal,
-               std::vector<std::uint32_t>& found) {
-    const bool rising = is_met(start, goal);
+  /// Collects the nodes between `start` and `goal` that `start` reaches by edges in force. False if
+  /// it reaches `goal` or the budget runs out.
+  bool collect(const adjacency& neighbours, node_id start, node_id goal,
+               std::vector<node_id>& found) {
+    const bool rising = is_before(start, goal);
     found.assign(1, start);
-    for (std::size_t at = 0; at < found.size(); ++at) {
-      for (const std::uint32_t node : next[found[at]]) {
+    for (std::size_t head = 0; head < found.size(); ++head) {
+      for (const node_id node : neighbours[found[head]]) {
         if (budget_ == 0) return false;
         --budget_;
-        if (is_met(found[at], node) != rising || seen_[node] == search_) continue;
+        const bool in_force = is_before(found[head], node) == rising;
+        if (!in_force || last_search_[node] == search_) continue;
         if (node == goal) return false;
-        if (is_met(node, goal) != rising) continue;
-        seen_[node] = search_;
+        const bool past_goal = is_before(node, goal) != rising;
+        if (past_goal) continue;
+        last_search_[node] = search_;
         found.push_back(node);
       }
     }
     return true;
   }
 
-  void try_to_meet(std::uint32_t from, std::uint32_t to) {
+  /// `to` is now before `from`. Unless it reaches `from`, the nodes that lead to `from` and the
+  /// nodes that follow `to` share out their positions anew, the former first.
+  void try_to_honour(node_id from, node_id to) {
     ++search_;
     if (!collect(forward_, to, from, later_) || !collect(backward_, from, to, earlier_)) return;
-    const auto by_position = [&](std::uint32_t a, std::uint32_t b) { return is_met(a, b); };
+    const auto by_position = [&](node_id a, node_id b) { return is_before(a, b); };
     std::sort(earlier_.begin(), earlier_.end(), by_position);
     std::sort(later_.begin(), later_.end(), by_position);
     earlier_.insert(earlier_.end(), later_.begin(), later_.end());
-    std::vector<std::uint32_t> places;
-    places.reserve(earlier_.size());
-    for (const std::uint32_t node : earlier_) places.push_back(position_[node]);
-    std::sort(places.begin(), places.end());
-    for (std::size_t at = 0; at < places.size(); ++at) position_[earlier_[at]] = places[at];
+    std::vector<std::uint32_t> positions;
+    positions.reserve(earlier_.size());
+    for (const node_id node : earlier_) positions.push_back(position_[node]);
+    std::sort(positions.begin(), positions.end());
+    for (std::size_t at = 0; at < positions.size(); ++at) position_[earlier_[at]] = positions[at];
+    HEDDLE_ASSERT(is_before(from, to));
   }
 
   const adjacency* required_;
   const adjacency* preferred_;
-  adjacency forward_;
+  adjacency forward_;  // all edges of both kinds
   adjacency backward_;
-  std::vector<std::uint32_t> position_;
-  std::vector<std::uint32_t> seen_;  // The last search that reached each node.
-  std::vector<std::uint32_t> earlier_;
-  std::vector<std::uint32_t> later_;
-  std::size_t budget_;
+  by_node<std::uint32_t> position_;
+  by_node<std::uint32_t> last_search_;  // the last value of `search_` that reached each node
+  std::vector<node_id> earlier_;
+  std::vector<node_id> later_;
+  std::size_t budget_;  // the edges that the searches may still look at
   std::uint32_t search_ = 0;
 };
 

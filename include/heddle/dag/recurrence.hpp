@@ -38,7 +38,7 @@ public:
     const auto produce = [&](auto put) {
       for (const edge_id id : edges_) put(to(id), id);
     };
-    incoming_ = buckets<edge_id>{g.node_count(), produce};
+    incoming_ = compressed_rows<edge_id>::gather(g.node_count(), produce);
     for (const edge_id id : edges_) {
       if (policy_[from(id)] == unset) policy_[from(id)] = id;
     }
@@ -190,7 +190,7 @@ private:
 
   const dag* graph_;
   std::vector<edge_id> edges_;
-  buckets<edge_id> incoming_;
+  compressed_rows<edge_id> incoming_;
   std::vector<edge_id> policy_;
   std::vector<value> values_;
   std::vector<std::size_t> anchors_;  // One for each cycle of the policy, best first.

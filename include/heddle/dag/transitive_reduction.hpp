@@ -1,9 +1,9 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
-#include <vector>
+#include <span>
+#include <utility>
 
 #include <heddle/dag/adjacency.hpp>
 #include <heddle/dag/cycles.hpp>
@@ -13,92 +13,118 @@
 namespace heddle {
 namespace detail {
 
-/// Finds the edges that a longer path implies. Only a node with several parents can be the target
-/// of one. Such targets are taken in batches, with one bit each, and a batch visits only the
-/// stretch of the topological order that its edges span: memory is linear, and so is time when
-/// edges are short.
+/// Finds the edges that a longer path implies.
+///
+/// An edge is implied if its source also reaches its target by two edges or more. A table of all
+/// that each node reaches would take quadratic memory, so the targets are taken in batches of 512,
+/// with one bit each. Only a node with several parents can be one. For a batch, a backward pass
+/// over the topological order hands each node's bits to its parents; when the pass comes to a node,
+/// all its children are done, so its bits are final. The pass covers only the stretch from the
+/// batch's last target back to its earliest parent. Memory is linear, and so is time when edges are
+/// short; the worst case is nodes × edges / 512 steps.
+///
+/// Nodes are known here by their position in the topological order.
 class implied_edge_finder {
 public:
-  implied_edge_finder(const dag& g, edge_kind mask) : graph_{&g}, mask_{mask} {
-    const adjacency next = adjacency_if(
-        g, [mask](const edge& link) { return orders(link, mask) && link.from != link.to; });
-    sorted_ = sort_or_throw(g, next, mask);
-    const std::vector<std::uint32_t> position = positions_in(sorted_);
-    const auto produce = [&](auto put) {
+  /// Throws `cycle_error` for a cycle other than a self edge.
+  implied_edge_finder(const dag& g, edge_kind mask)
+      : graph_{&g}, mask_{mask}, implied_(g.edges().size(), false) {
+    const adjacency successors = adjacency_if(
+        g, [mask](const edge& each) { return is_ordering(each, mask) && each.from != each.to; });
+    sorted_ = sort_or_throw(g, successors, mask);
+    by_node<std::uint32_t> position(sorted_.size());
+    for (std::uint32_t at = 0; at < sorted_.size(); ++at) position[sorted_[at]] = at;
+    parents_ = compressed_rows<std::uint32_t>::gather(sorted_.size(), [&](auto put) {
       for (std::uint32_t from = 0; from < sorted_.size(); ++from) {
-        for (const std::uint32_t to : next[sorted_[from]]) put(position[to], from);
+        for (const node_id to : successors[sorted_[from]]) put(position[to], from);
       }
-    };
-    parents_ = adjacency{sorted_.size(), produce};
+    });
   }
 
-  [[nodiscard]] std::vector<bool> find() {
-    implied_.assign(graph_->edges().size(), false);
-    std::vector<std::uint32_t> batch;
+  /// For each edge, whether it is implied.
+  [[nodiscard]] flat_vector<bool, edge_id> find() && {
     for (std::uint32_t at = 0; at < sorted_.size(); ++at) {
-      if (parents_[at].size() > 1) batch.push_back(at);
-      if (batch.size() == batch_size || (at + 1 == sorted_.size() && !batch.empty())) {
-        examine(batch);
-        batch.clear();
-      }
+      if (parents_[at].size() > 1) batch_.push_back(at);
+      if (batch_.size() == target_set::capacity) finish_batch();
     }
-    return implied_;
+    if (!batch_.empty()) finish_batch();
+    return std::move(implied_);
   }
 
 private:
-  using bit_set = std::array<std::uint64_t, 8>;
-  static constexpr std::size_t batch_size = 512;
+  /// A set of indices into the batch. With `std::bitset` every client would parse <bitset>.
+  struct target_set {
+    static constexpr std::size_t word_count = 8;
+    static constexpr std::size_t capacity = 64 * word_count;
 
-  void examine(const std::vector<std::uint32_t>& batch) {
-    std::uint32_t first = batch.front();
-    for (const std::uint32_t target : batch) {
-      if (parents_[target].front() < first) first = parents_[target].front();
+    void insert(std::size_t bit) noexcept { words[bit / 64] |= std::uint64_t{1} << (bit % 64); }
+    void insert_all(const target_set& other) noexcept {
+      for (std::size_t at = 0; at < word_count; ++at) words[at] |= other.words[at];
     }
-    // The targets that each node reaches by two edges or more, and by one or more.
-    far_.assign(batch.back() - first + 1, bit_set{});
-    any_.assign(far_.size(), bit_set{});
-    for (std::size_t bit = 0; bit < batch.size(); ++bit) {
-      for (const std::uint32_t parent : parents_[batch[bit]]) {
-        any_[parent - first][bit / 64] |= std::uint64_t{1} << (bit % 64);
+    [[nodiscard]] bool contains(std::size_t bit) const noexcept {
+      return ((words[bit / 64] >> (bit % 64)) & 1U) != 0;
+    }
+    [[nodiscard]] bool empty() const noexcept {
+      std::uint64_t any = 0;
+      for (const std::uint64_t word : words) any |= word;
+      return any == 0;
+    }
+
+    std::uint64_t words[word_count];
+  };
+
+  void finish_batch() {
+    first_ = batch_[0];
+    for (const std::uint32_t target : batch_) {
+      if (parents_[target].front() < first_) first_ = parents_[target].front();
+    }
+    direct_.assign(batch_.back() - first_ + 1, target_set{});
+    indirect_.assign(direct_.size(), target_set{});
+    for (std::size_t bit = 0; bit < batch_.size(); ++bit) {
+      for (const std::uint32_t parent : parents_[batch_[bit]]) direct_[parent - first_].insert(bit);
+    }
+    for (std::uint32_t at = batch_.back(); at > first_; --at) pass_to_parents(at);
+    for (std::size_t bit = 0; bit < batch_.size(); ++bit) {
+      for (const std::uint32_t parent : parents_[batch_[bit]]) {
+        if (indirect_[parent - first_].contains(bit)) mark_implied(parent, batch_[bit]);
       }
     }
-    for (std::uint32_t at = batch.back(); at > first; --at) pass_to_parents(at, first);
-    for (std::size_t bit = 0; bit < batch.size(); ++bit) {
-      for (const std::uint32_t parent : parents_[batch[bit]]) {
-        if (((far_[parent - first][bit / 64] >> (bit % 64)) & 1U) != 0) mark(parent, batch[bit]);
-      }
+    batch_.clear();
+  }
+
+  void pass_to_parents(std::uint32_t child) {
+    target_set reached = direct_[child - first_];
+    reached.insert_all(indirect_[child - first_]);
+    if (reached.empty()) return;
+    for (const std::uint32_t parent : parents_[child]) {
+      HEDDLE_ASSERT(parent < child);
+      if (parent >= first_) indirect_[parent - first_].insert_all(reached);
     }
   }
 
-  void pass_to_parents(std::uint32_t at, std::uint32_t first) {
-    bit_set reached = any_[at - first];
-    std::uint64_t some = 0;
-    for (std::size_t word = 0; word < reached.size(); ++word) {
-      reached[word] |= far_[at - first][word];
-      some |= reached[word];
-    }
-    if (some == 0) return;
-    for (const std::uint32_t parent : parents_[at]) {
-      if (parent < first) continue;
-      bit_set& into = far_[parent - first];
-      for (std::size_t word = 0; word < reached.size(); ++word) into[word] |= reached[word];
-    }
-  }
-
-  void mark(std::uint32_t from, std::uint32_t to) {
-    for (const edge_id id : graph_->edges(node_id{sorted_[from]}, node_id{sorted_[to]})) {
-      implied_[to_index(id)] = orders(graph_->edges()[to_index(id)], mask_);
+  void mark_implied(std::uint32_t from, std::uint32_t to) {
+    for (const edge_id id : graph_->edges(sorted_[from], sorted_[to])) {
+      implied_[id] = is_ordering(edge_of(*graph_, id), mask_);
     }
   }
 
   const dag* graph_;
   edge_kind mask_;
-  std::vector<std::uint32_t> sorted_;
-  adjacency parents_;  // By position in `sorted_`, ascending.
-  std::vector<bit_set> far_;
-  std::vector<bit_set> any_;
-  std::vector<bool> implied_;
+  flat_vector<bool, edge_id> implied_;
+  flat_vector<node_id> sorted_;
+  compressed_rows<std::uint32_t> parents_;  // each row is ascending
+
+  flat_vector<std::uint32_t> batch_;  // the targets, ascending
+  std::uint32_t first_ = 0;           // their earliest parent; the next two arrays start there
+  flat_vector<target_set> direct_;    // the targets that each node reaches by one edge
+  flat_vector<target_set> indirect_;  // and by two edges or more
 };
+
+/// The kinds that `mask` does not select.
+[[nodiscard]] constexpr edge_kind kinds_outside(edge_kind mask) noexcept {
+  return static_cast<edge_kind>(static_cast<unsigned>(edge_kind::all) &
+                                ~static_cast<unsigned>(mask));
+}
 
 }  // namespace detail
 
@@ -106,11 +132,9 @@ private:
 /// implies. Kinds outside `mask`, loop-carried edges and self edges stay. Any other cycle throws
 /// `cycle_error`. Every `when` counts as true.
 [[nodiscard]] inline dag transitive_reduction(const dag& g, edge_kind mask = edge_kind::all) {
-  const std::vector<bool> implied = detail::implied_edge_finder{g, mask}.find();
-  const auto others =
-      static_cast<edge_kind>(static_cast<unsigned>(edge_kind::all) & ~static_cast<unsigned>(mask));
+  const detail::flat_vector<bool, edge_id> implied = detail::implied_edge_finder{g, mask}.find();
   return detail::edited_copy(g, detail::keep_unchanged, [&](edge_id id, edge_options& options) {
-    if (implied[to_index(id)]) options.kinds = options.kinds & others;
+    if (implied[id]) options.kinds = options.kinds & detail::kinds_outside(mask);
     return options.kinds != edge_kind::none;
   });
 }

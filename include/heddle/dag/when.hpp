@@ -1,27 +1,21 @@
 #pragma once
 
+// A `when` says under which conditions a node or an edge is active: "mode=fast && last=0". It is a
+// list of terms that must all hold, and an empty one always does.
+
 #include <string>
 #include <string_view>
 
-#include <heddle/detail/text.hpp>
-
 namespace heddle {
 
-/// The term `condition=value` of a `when`, for any two texts. Terms are joined by " && ".
-[[nodiscard]] inline std::string when_term(std::string_view condition, std::string_view value) {
-  return detail::escape_text(condition, "=&") + '=' + detail::escape_text(value, "=&");
-}
+/// The term `condition=value` of a `when`, with any two texts escaped so that they keep their
+/// meaning. Join terms with " && ". Any thread may call it.
+[[nodiscard]] std::string when_term(std::string_view condition, std::string_view value);
 
 namespace detail {
 
 /// Whether each term has exactly one `=`.
-[[nodiscard]] inline bool is_valid_when(std::string_view when) {
-  bool valid = true;
-  for (const std::string_view term : split_list(when, "&&")) {
-    valid = valid && term.find('=') != std::string_view::npos && term.find('=') == term.rfind('=');
-  }
-  return valid;
-}
+[[nodiscard]] bool is_valid_when(std::string_view when);
 
 }  // namespace detail
 }  // namespace heddle

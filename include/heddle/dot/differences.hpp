@@ -10,9 +10,9 @@
 #include <heddle/dag/dag.hpp>
 #include <heddle/dag/intern.hpp>
 #include <heddle/detail/format.hpp>
+#include <heddle/dot/edge_text.hpp>
 #include <heddle/dot/graph_assembler.hpp>
-#include <heddle/dot/keys.hpp>
-#include <heddle/dot/strings.hpp>
+#include <heddle/dot/write.hpp>
 
 namespace heddle::detail {
 
@@ -23,7 +23,7 @@ public:
   structure_comparison(const dag& live, const keyed_dag& saved)
       : live_{&live},
         saved_{&saved},
-        keys_{node_keys(live)},
+        keys_{dot_identifiers(live)},
         to_live_(saved.keys.size(), no_index) {
     hash_index index;
     for (std::uint32_t at = 0; at < saved.keys.size(); ++at)

@@ -11,7 +11,9 @@
 #include <vector>
 
 #include <heddle/dag/dag.hpp>
+#include <heddle/dag/reserved_names.hpp>
 #include <heddle/detail/text.hpp>
+#include <heddle/dot/edge_text.hpp>
 #include <heddle/dot/strings.hpp>
 
 // The attributes that heddle reads. As in Graphviz, an empty value is the same as none.
@@ -40,23 +42,30 @@ namespace heddle::detail {
   return static_cast<std::uint32_t>(count);
 }
 
+/// The kind that one word names, in any case; `none` if it names none.
+[[nodiscard]] inline edge_kind kind_named(std::string_view word) noexcept {
+  for (const hazard_name& hazard : hazard_names) {
+    if (equals_ignoring_case(word, hazard.name)) return hazard.kind;
+  }
+  return equals_ignoring_case(word, control_word) ? edge_kind::control : edge_kind::none;
+}
+
+/// Words joined by `,`, `+` or `|`; nothing if one is unknown.
 [[nodiscard]] inline std::optional<edge_kind> parse_kinds(std::string value) {
   std::replace_if(value.begin(), value.end(), [](char c) { return c == '+' || c == '|'; }, ',');
   edge_kind kinds = edge_kind::none;
-  for (const std::string_view word : split_list(value, ",")) {
-    edge_kind named = edge_kind::none;
-    for (const kind_word& each : kind_words) {
-      if (equals_ignoring_case(word, each.word)) named = each.kind;
-    }
+  for (list_reader words{value, ","}; !words.done();) {
+    const edge_kind named = kind_named(words.next());
     if (named == edge_kind::none) return std::nullopt;
     kinds |= named;
   }
   return kinds == edge_kind::none ? edge_kind::unstated : kinds;
 }
 
+/// The inverse of `variables_text`.
 [[nodiscard]] inline std::vector<std::string> parse_variables(std::string_view value) {
   std::vector<std::string> names;
-  for (const std::string_view name : split_list(value, ",")) names.push_back(unescape_text(name));
+  for (list_reader items{value, ","}; !items.done();) names.push_back(unescape_text(items.next()));
   if (!names.empty() && names.back().empty()) names.pop_back();
   return names;
 }

@@ -71,7 +71,7 @@ public:
 
   void set_attributes(const operand& nodes, attribute_list list) {
     if (list.empty()) return;
-    const std::uint32_t added = intern(std::move(list));
+    const intern_handle added = intern(std::move(list));
     for (const node_end& end : nodes.nodes) {
       node_lists_[end.node] = applied(merged(node_lists_[end.node], added));
     }
@@ -87,9 +87,9 @@ public:
         return !nodes || each.name != options_->cost_attribute;
       });
     }
-    const std::uint32_t added = intern(std::move(list));
+    const intern_handle added = intern(std::move(list));
     for (default_lists* const lists : {&current().defaults, &open_.back().defaults}) {
-      std::uint32_t& handle = nodes ? lists->node : lists->edge;
+      intern_handle& handle = nodes ? lists->node : lists->edge;
       handle = merged(handle, added);
     }
   }
@@ -148,8 +148,8 @@ public:
       edges_asked_ += std::uint64_t{chain[at - 1].nodes.size()} * chain[at].nodes.size();
       limit(edges_asked_, options_->max_edges, "edges after expansion", "max_edges");
     }
-    const std::uint32_t key = edge_keys_.add(std::string{value_of(list, "key")});
-    const std::uint32_t own = intern(std::move(list));
+    const intern_handle key = edge_keys_.add(std::string{value_of(list, "key")});
+    const intern_handle own = intern(std::move(list));
     for (std::size_t at = 1; at < chain.size(); ++at) {
       for (const node_end& from : chain[at - 1].nodes) {
         for (const node_end& to : chain[at].nodes) add_edge(from, to, key, own);
@@ -183,8 +183,8 @@ public:
 
 private:
   struct default_lists {
-    std::uint32_t node = 0;
-    std::uint32_t edge = 0;
+    intern_handle node{};
+    intern_handle edge{};
   };
   struct scope {
     std::string name{};
@@ -204,13 +204,13 @@ private:
   struct draft_edge {
     std::uint32_t from;
     std::uint32_t to;
-    std::uint32_t key;
-    std::uint32_t list;
+    intern_handle key;
+    intern_handle list;
   };
   struct merge {
-    std::uint32_t base = 0;
-    std::uint32_t added = 0;
-    std::uint32_t result = 0;
+    intern_handle base{};
+    intern_handle added{};
+    intern_handle result{};
   };
 
   [[nodiscard]] scope& current() { return scopes_[open_.back().scope]; }
@@ -230,22 +230,23 @@ private:
     return each.name.size() + each.value.size() + sizeof(std::string);
   }
 
-  std::uint32_t intern(attribute_list list) {
+  intern_handle intern(attribute_list list) {
     // Names in a list are compared with each other.
     std::uint64_t weight = std::uint64_t{list.size()} * list.size();
     for (const attribute& each : list) weight += weight_of(each);
-    const std::uint32_t handle = lists_.add(std::move(list));
-    if (handle == weights_.size()) weights_.push_back(weight);
+    const intern_handle handle = lists_.add(std::move(list));
+    if (handle == weights_.next_index()) weights_.push_back(weight);
     return handle;
   }
 
-  std::uint32_t applied(std::uint32_t list) {
+  intern_handle applied(intern_handle list) {
     spend(weights_[list]);
     return list;
   }
 
-  std::uint32_t merged(std::uint32_t base, std::uint32_t added) {
-    if (base == 0 || added == 0) return base + added;
+  intern_handle merged(intern_handle base, intern_handle added) {
+    if (base == intern_handle::empty) return added;
+    if (added == intern_handle::empty) return base;
     if (last_merge_.base != base || last_merge_.added != added) {
       attribute_list list = lists_[applied(base)];
       for (const attribute& each : lists_[applied(added)]) put(list, each);
@@ -281,17 +282,19 @@ private:
   }
 
   /// In a strict graph a pair names one edge; in any graph a pair with a `key` does.
-  void add_edge(const node_end& from, const node_end& to, std::uint32_t key, std::uint32_t own) {
+  void add_edge(const node_end& from, const node_end& to, intern_handle key, intern_handle own) {
     if (!from.port.empty() || !to.port.empty()) {
       attribute_list ports;
       if (!from.port.empty()) ports.push_back({"tailport", from.port});
       if (!to.port.empty()) ports.push_back({"headport", to.port});
       own = merged(intern(std::move(ports)), own);
     }
-    const draft_edge made{from.node, to.node, strict_ ? 0 : key, open_.back().defaults.edge};
+    const draft_edge made{from.node, to.node, strict_ ? intern_handle::empty : key,
+                          open_.back().defaults.edge};
     std::uint32_t at = no_index;
-    if (strict_ || key != 0) {
-      const std::uint64_t hash = mix_hash(mix_hash(made.from, made.to), made.key);
+    if (strict_ || key != intern_handle::empty) {
+      const std::uint64_t hash =
+          mix_hash(mix_hash(made.from, made.to), static_cast<std::uint32_t>(made.key));
       at = edge_index_.find(hash, [&](std::uint32_t each) {
         const draft_edge& known = edges_[each];
         return known.from == made.from && known.to == made.to && known.key == made.key;
@@ -344,13 +347,13 @@ private:
   bool strict_ = false;
 
   intern_pool<attribute_list> lists_;
-  std::vector<std::uint64_t> weights_{0};  // By handle.
+  flat_vector<std::uint64_t, intern_handle> weights_{0};
   merge last_merge_;
   attribute_list node_defaults_;
   attribute_list edge_defaults_;
 
   std::vector<std::string> keys_;
-  std::vector<std::uint32_t> node_lists_;
+  std::vector<intern_handle> node_lists_;
   hash_index node_index_;
   std::vector<draft_edge> edges_;
   intern_pool<std::string> edge_keys_;

@@ -56,7 +56,7 @@ inline void fill_by_share(attribute_list& own, const attribute_list& defaults, d
   std::vector<edge_id> found;
   for (std::size_t at = 1; at < path.size(); ++at) {
     for (const edge_id id : g.edges(path[at - 1], path[at])) {
-      if (orders(g.edges()[to_index(id)], mask)) found.push_back(id);
+      if (is_ordering(g.edges()[to_index(id)], mask)) found.push_back(id);
     }
   }
   return found;

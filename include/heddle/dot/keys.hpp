@@ -1,40 +1,46 @@
 #pragma once
 
+// A `dag` allows any bytes in a name, and several nodes of one name. DOT does not, so in the text
+// each node and subgraph has a key: its name, escaped and made unique.
+
 #include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <heddle/dag/dag.hpp>
 #include <heddle/dag/intern.hpp>
+#include <heddle/detail/flat_vector.hpp>
 #include <heddle/detail/format.hpp>
+#include <heddle/detail/hash_index.hpp>
 #include <heddle/detail/text.hpp>
 
 namespace heddle::detail {
 
 /// A name in a form that DOT can spell. Different names give different results.
-[[nodiscard]] inline std::string spellable(std::string_view name) {
+[[nodiscard]] inline std::string escaped_key(std::string_view name) {
   std::string key = escape_text(name);
   // Graphviz keeps identifiers that start with % for objects without a name.
-  return key.starts_with('%') ? "\\x25" + key.substr(1) : key;
+  if (key.starts_with('%')) key.replace(0, 1, "\\x25");
+  return key;
 }
 
 /// Appends "#2", "#3" and so on to the repeats of a key, and then apostrophes for as long as the
-/// result is another of the keys.
+/// result is another of the keys. The first of each key stays as it is, so only those are indexed.
 inline void make_unique_keys(std::vector<std::string>& keys) {
-  hash_index index;
+  hash_index firsts;
   const auto first_of = [&](const std::string& key) {
-    return index.find(hash_of(key), [&](std::uint32_t at) { return keys[at] == key; });
+    return firsts.find(hash_of(key), [&](std::uint32_t at) { return keys[at] == key; });
   };
-  std::vector<std::uint32_t> occurrence(keys.size(), 1);
-  std::vector<std::uint32_t> seen(keys.size(), 1);
+  flat_vector<std::uint32_t> occurrence(keys.size(), 1);
+  flat_vector<std::uint32_t> count_so_far(keys.size(), 1);  // at the first of each key
   for (std::uint32_t at = 0; at < keys.size(); ++at) {
     const std::uint32_t first = first_of(keys[at]);
     if (first == no_index) {
-      index.insert(hash_of(keys[at]), at);
+      firsts.insert(hash_of(keys[at]), at);
     } else {
-      occurrence[at] = ++seen[first];
+      ++count_so_far[first];
+      occurrence[at] = count_so_far[first];
     }
   }
   for (std::size_t at = 0; at < keys.size(); ++at) {
@@ -42,15 +48,6 @@ inline void make_unique_keys(std::vector<std::string>& keys) {
     append(keys[at], "#{}", occurrence[at]);
     while (first_of(keys[at]) != no_index) keys[at] += '\'';
   }
-}
-
-/// The DOT identifier of each node. It follows from the name and from how many earlier nodes have
-/// that name, so it is the same in every run, and adding other nodes does not renumber it.
-[[nodiscard]] inline std::vector<std::string> node_keys(const dag& g) {
-  std::vector<std::string> keys(g.node_count());
-  for (std::size_t at = 0; at < keys.size(); ++at) keys[at] = spellable(g.name(node_at(at)));
-  make_unique_keys(keys);
-  return keys;
 }
 
 }  // namespace heddle::detail

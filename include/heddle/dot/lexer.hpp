@@ -7,7 +7,7 @@
 
 #include <heddle/detail/format.hpp>
 #include <heddle/detail/text.hpp>
-#include <heddle/dot/strings.hpp>
+#include <heddle/dot/identifiers.hpp>
 #include <heddle/error.hpp>
 
 namespace heddle::detail {

@@ -155,13 +155,11 @@ private:
     put(look.attributes, "color", color);
     if (has_any(kinds, edge_kind::unstated)) return;  // into or out of a body
     std::string label;
-    for (const kind_word& each : kind_words) {
-      if (!has_any(kinds, each.kind)) continue;
-      label += label.empty() ? ' ' : '+';
-      for (const char c : each.word) {
-        label += each.kind == edge_kind::control ? c : static_cast<char>(c - 'a' + 'A');
-      }
+    for (const hazard_name& hazard : hazard_names) {
+      if (has_any(kinds, hazard.kind))
+        append(label, "{}{}", label.empty() ? " " : "+", hazard.name);
     }
+    if (has_any(kinds, edge_kind::control)) label += label.empty() ? " control" : "+control";
     // Wide labels push the tasks apart, so several variables get a line of their own.
     if (look.variables.size() > 1) label += " \n";
     constexpr std::size_t most_names = 4;

@@ -1,0 +1,8 @@
+#pragma once
+
+// The bodies of what dag/ and dot/ only declare: the class `dag` and the DOT writer.
+
+#include <heddle/dag/attributes_impl.hpp>
+#include <heddle/dag/dag_impl.hpp>
+#include <heddle/dag/when_impl.hpp>
+#include <heddle/dot/write_impl.hpp>
