@@ -61,7 +61,9 @@ TEST_CASE("a loop reaches indices past 2^32") {
   });
   heddle::cpu_executable step{b.build()};
   step.update();
-  for (const auto* op = engine_of(step).operations_of(0); op != nullptr; op = op->next) {
+  const heddle::detail::recorded_graph& recorded = heddle::detail::engine_of(step).recorded();
+  const heddle::detail::task_index huge{0};
+  for (const auto* op = recorded.operations_of(huge); op != nullptr; op = op->next) {
     op->type->run(*op, op->count - 1, op->count);
   }
   CHECK(seen == std::vector{count - 1, count - 1});
