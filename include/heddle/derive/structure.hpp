@@ -152,6 +152,12 @@ private:
   flat_vector<bool, node_index> has_successor_;
 };
 
+/// The end node of a control-flow task, in the structure of those declarations.
+[[nodiscard]] inline node_id end_node_of(const dag& structure, const declarations& declared,
+                                         control_index control) noexcept {
+  return node_at(structure.node_count() - declared.controls.size() + number_of(control));
+}
+
 /// Every direct dependency of the declarations. It may have cycles.
 HEDDLE_COLD HEDDLE_NOINLINE inline dag make_structure(const declarations& declared,
                                                       std::span<const short_view> short_views) {

@@ -1,51 +1,40 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <string>
-#include <vector>
+#include <span>
+#include <utility>
 
+#include <heddle/execute/engine.hpp>
 #include <heddle/execute/serial_walk.hpp>
-#include <heddle/inspect/finding.hpp>
+#include <heddle/inspect/finding_list.hpp>
+#include <heddle/inspect/unwritten_reads.hpp>
 #include <heddle/inspect/watched_memory.hpp>
 #include <heddle/record/basic_operations.hpp>
 
 namespace heddle::detail {
 
-inline void add_finding(std::vector<finding>& found, const declarations& declared,
-                        finding_kind kind, std::uint32_t task, std::uint32_t slot,
-                        const std::string& what) {
-  finding fresh{kind, task_id{declared.serial, task}, declared.variables[slot]->name,
-                text("{} {}", declared.describe(task), what)};
-  const auto same = [&fresh](const finding& old) {
-    return old.kind == fresh.kind && old.task == fresh.task && old.variable == fresh.variable;
-  };
-  if (std::none_of(found.begin(), found.end(), same)) found.push_back(std::move(fresh));
-}
+/// What one run of a task left in the memory of one access that writes.
+struct task_outcome {
+  task_index task;
+  variable_index variable;
+  std::uint64_t hash;
+};
 
-/// One run of a graph, task by task, that compares the memory before and after each. It puts the
-/// memory back when it ends.
-///
-/// The unwritten bytes of a temporary are zero. A task that names it runs a second time with other
-/// bytes there: if its results differ, it has read them.
+/// One run of a graph, task by task, that copies all watched memory after each task and compares it
+/// with the copy before. A byte that changed must lie in an access that writes. The memory is put
+/// back when this is destroyed. It costs the number of tasks times the size of all memory.
 class checked_run final : serial_walk::visitor {
 public:
-  /// What one task left in one of the variables that it writes.
-  struct outcome {
-    std::uint32_t task;
-    std::uint32_t slot;
-    std::uint64_t hash;
-  };
-
-  checked_run(engine& source, std::vector<finding>& found)
+  /// `source` is serial and up to date. Both arguments must outlive the run.
+  checked_run(engine& source, finding_list& found)
       : source_{source},
-        declared_{source.declared()},
+        recorded_{source.recorded()},
         found_{found},
-        memory_{source},
+        memory_{recorded_},
+        unwritten_{source, memory_, found},
         original_{memory_.read()},
-        now_{original_},
-        poison_(now_.size()) {}
+        present_{original_} {}
 
   checked_run(const checked_run&) = delete;
   checked_run& operator=(const checked_run&) = delete;
@@ -57,169 +46,112 @@ public:
     }
   }
 
-  std::vector<outcome> run() {
-    forget_temporaries(no_index);
+  /// Gives the outcomes in the order in which the tasks ran. Call it once.
+  flat_vector<task_outcome> run_all() {
+    unwritten_.forget(task_index::none, present_);
+    const schedule& order = recorded_.active_schedule();
     serial_walk walk;
-    for (std::uint32_t place = 0; place < source_.plan().places_in(0).to; ++place) {
-      walk.run(declared_, source_.plan(), place, *this);
+    for (const position_index position : order.positions_in(scope_index::top)) {
+      walk.run(recorded_.declared(), order, position, *this);
     }
     return std::move(outcomes_);
   }
 
 private:
-  using image = watched_memory::image;
+  /// The most that a task's accesses allow it to do with a byte.
+  enum class permission : std::uint8_t { none, read, write };
 
-  bool is_on(std::uint32_t /*task*/) override { return true; }
+  bool is_on(task_index /*task*/) override { return true; }
 
-  std::uint64_t read(std::uint32_t task) override {
-    check_plain_reads(task, declared_ranges(source_, task));
-    forget_temporaries(task);
-    condition_payload condition = source_.operations_of(task)->as<condition_payload>();
-    unsigned char value[16] = {};
-    source_.table().copy(value, condition.address, condition.width, any_device);
-    condition.address = value;
+  std::uint64_t read(task_index task) override {
+    unwritten_.check_declared_reads(task, declared_ranges(recorded_, task));
+    unwritten_.forget(task, present_);
+    condition_payload condition = recorded_.operations_of(task)->as<condition_payload>();
+    unsigned char host_copy[16] = {};
+    HEDDLE_ASSERT(condition.width <= sizeof host_copy);
+    recorded_.table().copy(host_copy, condition.address, condition.width, any_device);
+    condition.address = host_copy;
     return condition.read();
   }
 
-  void run(std::uint32_t task) override {
-    const std::vector<declared_range> ranges = declared_ranges(source_, task);
-    check_plain_reads(task, ranges);
+  void run(task_index task) override {
+    const flat_vector<declared_range> ranges = declared_ranges(recorded_, task);
+    unwritten_.check_declared_reads(task, ranges);
     source_.run_alone(task);
-    image after = memory_.read();
-    for (std::size_t at = 0; at < after.size(); ++at) {
-      if (after[at] != now_[at]) check_writes(task, ranges, at, after[at]);
+    memory_image after = memory_.read();
+    for (const variable_index variable : recorded_.declared().variables.indices()) {
+      check_writes(task, ranges, variable, after[number_of(variable)]);
     }
-    std::vector<bool> probed(after.size());
+
+    flat_vector<bool, variable_index> is_probed(after.size());
     for (const declared_range& range : ranges) {
-      const std::uint32_t at = memory_.region_of(range.slot);
-      if (at == no_index) continue;
-      if (!poison_[at].empty() && !probed[at]) probe(task, at, after);
-      probed[at] = true;
-      if (range.mode != access_mode::read) note_outcome(task, range, after[at]);
-    }
-    now_ = std::move(after);
-  }
-
-  /// Empties the temporaries that the bodies of `control`, or the top level, declare.
-  void forget_temporaries(std::uint32_t control) {
-    for (const temporary_record& entry : declared_.temporaries) {
-      const std::uint32_t at = memory_.region_of(entry.slot);
-      if (at == no_index || declared_.regions[entry.scope].control != control) continue;
-      std::fill(now_[at].begin(), now_[at].end(), 0);
-      source_.table().copy(memory_.regions()[at].data, now_[at].data(), now_[at].size(),
-                           any_device);
-      // An integer may be an index, so it becomes 1; a floating value becomes huge.
-      poison_[at].assign(now_[at].size(), entry.is_integer ? 0 : 0x7f);
-      for (std::size_t i = 0; entry.is_integer && i < now_[at].size(); i += entry.element_size) {
-        poison_[at][i] = 1;
+      const variable_index variable = range.variable;
+      if (!memory_.watches(variable)) continue;
+      if (unwritten_.has_unwritten(variable) && !is_probed[variable]) {
+        unwritten_.probe(task, variable, present_, after);
       }
+      is_probed[variable] = true;
+      if (range.mode != access_mode::read) note_outcome(task, range, after[number_of(variable)]);
     }
+    present_ = std::move(after);
   }
 
-  [[nodiscard]] std::size_t offset_of(std::uintptr_t address, std::size_t region) const {
-    return address - reinterpret_cast<std::uintptr_t>(memory_.regions()[region].data);
-  }
-
-  void report_unwritten(std::uint32_t task, std::uint32_t slot) {
-    add_finding(
-        found_, declared_, finding_kind::read_before_write, task, slot,
-        text("reads temporary \"{}\" before it is written", declared_.variables[slot]->name));
-  }
-
-  /// A read of nothing but unwritten memory is wrong even if no result shows it.
-  void check_plain_reads(std::uint32_t task, const std::vector<declared_range>& ranges) {
+  /// An access to a variable that may alias `variable` counts for all of its bytes.
+  [[nodiscard]] permission permission_for(std::span<const declared_range> ranges,
+                                          variable_index variable, std::size_t offset) const {
+    const variable_map& root = recorded_.built()->alias_root;
+    permission most = permission::none;
     for (const declared_range& range : ranges) {
-      const std::uint32_t at = memory_.region_of(range.slot);
-      if (at == no_index || poison_[at].empty() || range.first == range.last) continue;
-      const auto overwrites = [&range](const declared_range& other) {
-        return other.slot == range.slot && modes_conflict(other.mode, other.mode);
-      };
-      if (std::any_of(ranges.begin(), ranges.end(), overwrites)) continue;
-      const std::size_t step = element_size(range.slot);
-      std::size_t i = offset_of(range.first, at);
-      while (i < offset_of(range.last, at) && poison_[at][i] != 0) i += step;
-      if (i >= offset_of(range.last, at)) report_unwritten(task, range.slot);
+      const bool is_alias = range.variable != variable && root[range.variable] == root[variable];
+      if (!is_alias && !range.addresses.contains(memory_.address_of(variable) + offset)) continue;
+      if (range.mode != access_mode::read) return permission::write;
+      most = permission::read;
+    }
+    return most;
+  }
+
+  /// Reports the first byte of a variable that changed though it was read-only, and the first that
+  /// changed though it was not declared.
+  void check_writes(task_index task, std::span<const declared_range> ranges,
+                    variable_index variable, const byte_string& after) {
+    const byte_string& before = present_[number_of(variable)];
+    if (after == before) return;
+    bool found_read_only = false;
+    bool found_undeclared = false;
+    for (std::size_t offset = 0; offset < after.size(); ++offset) {
+      if (after[offset] == before[offset]) continue;
+      const permission allowed = permission_for(ranges, variable, offset);
+      if (allowed == permission::write) continue;
+      const bool is_read_only = allowed == permission::read;
+      bool& is_reported = is_read_only ? found_read_only : found_undeclared;
+      if (is_reported) continue;
+      is_reported = true;
+      found_.add(is_read_only ? finding_kind::write_to_read_only : finding_kind::undeclared_write,
+                 task, variable,
+                 text("writes byte {} of \"{}\", which it {}", offset,
+                      recorded_.declared().name_of(variable),
+                      is_read_only ? "declares read-only" : "does not declare"));
     }
   }
 
-  /// The distance between the bytes of a temporary that are poisoned.
-  [[nodiscard]] std::size_t element_size(std::uint32_t slot) const {
-    for (const temporary_record& entry : declared_.temporaries) {
-      if (entry.slot == slot && entry.is_integer) return entry.element_size;
-    }
-    return 1;
-  }
-
-  void check_writes(std::uint32_t task, const std::vector<declared_range>& ranges, std::size_t at,
-                    const byte_string& after) {
-    const watched_memory::region& region = memory_.regions()[at];
-    const auto& roots = source_.built()->alias_root;
-    bool reported[2] = {false, false};
-    for (std::size_t i = 0; i < region.bytes; ++i) {
-      if (after[i] == now_[at][i]) continue;
-      bool may_write = false;
-      bool reads = false;
-      for (const declared_range& range : ranges) {
-        const bool alias = range.slot != region.slot && roots[range.slot] == roots[region.slot];
-        if (!alias && !range.holds(region.data + i)) continue;
-        (range.mode == access_mode::read ? reads : may_write) = true;
-      }
-      if (may_write || std::exchange(reported[reads ? 1 : 0], true)) continue;
-      add_finding(
-          found_, declared_,
-          reads ? finding_kind::write_to_read_only : finding_kind::undeclared_write, task,
-          region.slot,
-          text("writes byte {} of \"{}\", which it {}", i, declared_.variables[region.slot]->name,
-               reads ? "declares read-only" : "does not declare"));
-    }
-  }
-
-  /// Runs the task again from `start`, and leaves `after` in the memory.
-  image run_again(std::uint32_t task, const image& start, const image& after) {
-    memory_.change(after, start);
-    source_.run_alone(task);
-    image result = memory_.read();
-    memory_.change(result, after);
-    return result;
-  }
-
-  void probe(std::uint32_t task, std::size_t at, const image& after) {
-    byte_string& poison = poison_[at];
-    image start = now_;
-    for (std::size_t i = 0; i < poison.size(); ++i) {
-      if (poison[i] != 0) start[at][i] = poison[i];
-    }
-    image other = run_again(task, start, after);
-    for (std::size_t i = 0; i < poison.size(); ++i) {
-      if (after[at][i] != now_[at][i] || other[at][i] != poison[i]) poison[i] = 0;
-      if (poison[i] != 0) other[at][i] = after[at][i];
-    }
-    // A task that differs from run to run anyway proves nothing.
-    if (other != after && run_again(task, now_, after) == after) {
-      report_unwritten(task, memory_.regions()[at].slot);
-    }
-    if (std::all_of(poison.begin(), poison.end(), [](unsigned char c) { return c == 0; })) {
-      poison.clear();
-    }
-  }
-
-  void note_outcome(std::uint32_t task, const declared_range& range, const byte_string& bytes) {
-    const std::uint32_t at = memory_.region_of(range.slot);
+  void note_outcome(task_index task, const declared_range& range, const byte_string& bytes) {
+    constexpr std::uint64_t fnv_prime = 0x100000001b3;
+    const std::uint64_t start = memory_.address_of(range.variable);
     std::uint64_t hash = 0;
-    for (std::size_t i = offset_of(range.first, at); i < offset_of(range.last, at); ++i) {
-      hash = (hash ^ bytes[i]) * 0x100000001b3ULL;
+    for (std::uint64_t at = range.addresses.first; at < range.addresses.last; ++at) {
+      hash = (hash ^ bytes[at - start]) * fnv_prime;
     }
-    outcomes_.push_back({task, range.slot, hash});
+    outcomes_.push_back({task, range.variable, hash});
   }
 
   engine& source_;
-  const declarations& declared_;
-  std::vector<finding>& found_;
+  const recorded_graph& recorded_;
+  finding_list& found_;
   watched_memory memory_;
-  image original_;
-  image now_;
-  std::vector<byte_string> poison_;  // by region: not zero where a temporary is unwritten
-  std::vector<outcome> outcomes_;
+  unwritten_read_finder unwritten_;
+  memory_image original_;
+  memory_image present_;  // what the memory holds between tasks
+  flat_vector<task_outcome> outcomes_;
 };
 
 }  // namespace heddle::detail

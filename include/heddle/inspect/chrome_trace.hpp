@@ -18,9 +18,11 @@ inline std::string json_string(std::string_view plain) {
     const char c = plain.front();
     const std::size_t length = utf8_length(plain);
     if (length == 0) {
-      append_hex_escape(out += '\\', c);
+      out += '\\';  // JSON needs the escape's own backslash doubled
+      append_hex_escape(out, c);
     } else if (c == '"' || c == '\\') {
-      (out += '\\') += c;
+      out += '\\';
+      out += c;
     } else if (static_cast<unsigned char>(c) < 0x20) {
       append(out, "\\u{:04x}", static_cast<unsigned>(c));
     } else {
@@ -31,7 +33,7 @@ inline std::string json_string(std::string_view plain) {
   return out + '"';
 }
 
-/// Writes the Trace Event Format.
+/// Writes the Trace Event Format, for one process.
 class chrome_trace {
 public:
   explicit chrome_trace(std::string_view process) {
@@ -41,7 +43,8 @@ public:
            json_string(process));
   }
 
-  void add_slice(std::string_view name, std::uint32_t lane, double start, double duration,
+  /// Times are in seconds. The format wants microseconds, and numbers its threads from 1.
+  void add_event(std::string_view name, std::uint32_t lane, double start, double duration,
                  std::uint64_t runs) {
     append(out_,
            ",\n{{\"ph\":\"X\",\"pid\":1,\"tid\":{},\"name\":{},\"ts\":{:.3f},\"dur\":{:.3f},"

@@ -1,5 +1,8 @@
 #pragma once
 
+// Pictures of graphs, as DOT text for Graphviz. Each edge is labelled with its hazards and
+// variables.
+
 #include <initializer_list>
 #include <span>
 #include <string>
@@ -10,6 +13,7 @@
 
 namespace heddle {
 
+/// What a picture shows besides the tasks and the dependencies that order them.
 struct dot_options {
   /// Also draws the dependencies that others imply.
   bool all_edges = false;
@@ -17,21 +21,24 @@ struct dot_options {
   bool variables = false;
 };
 
-/// A picture for Graphviz. Each edge says its kinds and variables.
+/// A picture of the graph. Any thread may call it. It does not wait, and throws only if memory runs
+/// out.
 [[nodiscard]] std::string to_dot(const graph& source, const dot_options& options = {});
 
-/// Several graphs, each in a cluster.
+/// The same for several graphs, each in a cluster. Graphs that share a variable share its node.
 [[nodiscard]] std::string to_dot(std::span<const graph> sources, const dot_options& options = {});
 
-[[nodiscard]] inline std::string to_dot(std::initializer_list<graph> sources,
-                                        const dot_options& options = {}) {
-  return to_dot(std::span{sources.begin(), sources.size()}, options);
-}
+/// The same for a list in braces.
+[[nodiscard]] std::string to_dot(std::initializer_list<graph> sources,
+                                 const dot_options& options = {});
 
-/// The tasks so far, even if `build` would refuse them. A cycle is drawn in red.
+/// A picture of the tasks so far, even if `build` would refuse them. A cycle is drawn in red. No
+/// other thread may use the builder meanwhile. It does not wait.
 [[nodiscard]] std::string to_dot(const builder& source, const dot_options& options = {});
 
-/// Updates the executable, and lists the operations in each task.
+/// A picture that lists the operations of each task. It calls `source.update()` first and throws
+/// what that throws. No other thread may update, launch or enable meanwhile. It does not wait for
+/// launches.
 [[nodiscard]] std::string to_dot(executable& source, const dot_options& options = {});
 
 }  // namespace heddle

@@ -2,101 +2,107 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
+#include <span>
 #include <vector>
 
-#include <heddle/execute/engine.hpp>
+#include <heddle/execute/recorded_graph.hpp>
 
 namespace heddle::detail {
 
 using byte_string = std::vector<unsigned char>;
 
-/// Host copies of all the memory that a graph's variables and temporaries cover.
+/// A host copy of each variable's memory. It is empty for a variable that is not watched.
+using memory_image = std::vector<byte_string>;
+
+/// Reads and writes, through the backend, the memory of all variables and temporaries whose extent
+/// is known. No launch may be using it.
 class watched_memory {
 public:
-  struct region {
-    std::uint32_t slot;
-    unsigned char* data;
-    std::size_t bytes;
-  };
-
-  using image = std::vector<byte_string>;  // by region
-
-  explicit watched_memory(engine& source)
-      : table_{source.table()}, region_of_(source.declared().variables.size(), no_index) {
-    for (std::uint32_t slot = 0; slot < region_of_.size(); ++slot) {
-      const memory_range range = source.bound().memory_of(slot);
-      // A raw pointer says nothing of its extent.
-      if (range.bytes == 0 || (!range.exact && range.bytes == 1)) continue;
-      region_of_[slot] = narrow_index(regions_.size());
-      regions_.push_back(
-          {slot, static_cast<unsigned char*>(const_cast<void*>(range.data)), range.bytes});
+  /// `source` is up to date.
+  explicit watched_memory(const recorded_graph& source)
+      : table_{source.table()}, ranges_(source.declared().variables.size()) {
+    for (const variable_index variable : ranges_.indices()) {
+      const memory_range range = source.bound().values().memory_of(variable);
+      const bool is_raw_pointer = !range.exact && range.bytes == 1;  // says nothing of its extent
+      if (!is_raw_pointer) ranges_[variable] = range;
     }
   }
 
-  [[nodiscard]] const std::vector<region>& regions() const noexcept { return regions_; }
-  /// `no_index` if the variable's memory is not known.
-  [[nodiscard]] std::uint32_t region_of(std::uint32_t slot) const { return region_of_[slot]; }
-
-  [[nodiscard]] image read() const {
-    image copy(regions_.size());
-    for (std::size_t at = 0; at < copy.size(); ++at) {
-      copy[at].resize(regions_[at].bytes);
-      table_.copy(copy[at].data(), regions_[at].data, regions_[at].bytes, any_device);
-    }
-    return copy;
+  [[nodiscard]] bool watches(variable_index variable) const noexcept {
+    return ranges_[variable].bytes != 0;
   }
 
-  /// Writes only what differs, since some of the memory may be read-only.
-  void change(const image& from, const image& to) const {
-    for (std::size_t at = 0; at < to.size(); ++at) {
-      if (from[at] != to[at])
-        table_.copy(regions_[at].data, to[at].data(), regions_[at].bytes, any_device);
+  /// Where a watched variable starts.
+  [[nodiscard]] std::uint64_t address_of(variable_index variable) const noexcept {
+    return addresses_of(ranges_[variable]).first;
+  }
+
+  [[nodiscard]] memory_image read() const {
+    memory_image image(ranges_.size());
+    for (const variable_index variable : ranges_.indices()) {
+      if (!watches(variable)) continue;
+      byte_string& bytes = image[number_of(variable)];
+      bytes.resize(ranges_[variable].bytes);
+      table_.copy(bytes.data(), ranges_[variable].data, bytes.size(), any_device);
+    }
+    return image;
+  }
+
+  void write(variable_index variable, const byte_string& bytes) const {
+    HEDDLE_ASSERT(watches(variable) && bytes.size() == ranges_[variable].bytes);
+    table_.copy(const_cast<void*>(ranges_[variable].data), bytes.data(), bytes.size(), any_device);
+  }
+
+  /// Makes memory that holds `from` hold `to`. It writes only the variables that differ, since the
+  /// others may be read-only.
+  void change(const memory_image& from, const memory_image& to) const {
+    for (const variable_index variable : ranges_.indices()) {
+      const std::size_t at = number_of(variable);
+      if (from[at] != to[at]) write(variable, to[at]);
     }
   }
 
 private:
   const backend_table& table_;
-  std::vector<region> regions_;
-  std::vector<std::uint32_t> region_of_;
+  flat_vector<memory_range, variable_index> ranges_;
 };
 
 /// The addresses that one access of a task covers.
 struct declared_range {
-  std::uint32_t slot;
+  variable_index variable;
   access_mode mode;
-  std::uintptr_t first;
-  std::uintptr_t last;
-
-  [[nodiscard]] bool holds(const void* address) const noexcept {
-    const auto at = reinterpret_cast<std::uintptr_t>(address);
-    return first <= at && at < last;
-  }
+  address_range addresses;  // empty if they are not known
 };
 
-/// For a fusion, those of all its members.
-inline std::vector<declared_range> declared_ranges(engine& source, std::uint32_t task) {
-  const program& built = *source.built();
-  std::span<const std::uint32_t> members{&task, 1};
-  if (built.fusion_of(task) != no_index) {
-    members = built.declared.fusions[built.fusion_of(task)].members;
-  }
-  std::vector<declared_range> found;
-  for (const std::uint32_t member : members) {
-    for (const access_record& access : built.declared.accesses_of(member)) {
-      if (access.opens_list()) continue;
-      const interval_tree::query all = var_state::addresses(source.bound().memory_of(access.slot));
-      found.push_back({access.slot, access.mode(), all.first, all.last});
-      if (access.slice == 0 || all.first == all.last) continue;
-      const std::size_t length = built.declared.variables[access.slot]->type->length(
-          source.bound().values()[access.slot]->payload());
-      const slice_bounds bounds = built.declared.slices[access.slice].at_size(length);
-      const std::size_t element = (all.last - all.first) / length;
-      found.back().first = all.first + bounds.first * element;
-      found.back().last = all.first + bounds.last * element;
+inline declared_range range_of(const recorded_graph& source, const access_record& access) {
+  const variable_values& values = source.bound().values();
+  const address_range whole = addresses_of(values.memory_of(access.variable));
+  if (access.slice == 0 || whole.empty()) return {access.variable, access.mode(), whole};
+
+  const declarations& declared = source.declared();
+  const void* const view = values.all()[access.variable]->payload();
+  const std::size_t length = declared.variables[access.variable]->type->length(view);
+  const std::uint64_t element_size = (whole.last - whole.first) / length;
+  const slice_bounds bounds = declared.slices[access.slice].at_size(length);
+  return {access.variable,
+          access.mode(),
+          {whole.first + bounds.first * element_size, whole.first + bounds.last * element_size}};
+}
+
+/// One for each access of the task, or of all members of its fusion.
+inline flat_vector<declared_range> declared_ranges(const recorded_graph& source, task_index task) {
+  const declarations& declared = source.declared();
+  const fusion_index fused = source.built()->fusion_of(task);
+  std::span<const task_index> members{&task, 1};
+  if (fused != fusion_index::none) members = declared.fusions[fused].members;
+
+  flat_vector<declared_range> ranges;
+  for (const task_index member : members) {
+    for (const access_record& access : declared.accesses_of(member)) {
+      if (!access.starts_list()) ranges.push_back(range_of(source, access));
     }
   }
-  return found;
+  return ranges;
 }
 
 }  // namespace heddle::detail

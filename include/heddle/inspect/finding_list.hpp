@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <heddle/declare/declarations.hpp>
+#include <heddle/inspect/finding.hpp>
+
+namespace heddle::detail {
+
+/// Collects findings, and keeps the first of each kind for a task and a variable's name.
+class finding_list {
+public:
+  explicit finding_list(const declarations& declared) noexcept : declared_{declared} {}
+
+  /// `what` continues a sentence whose subject is the task.
+  void add(finding_kind kind, task_index task, variable_index variable, std::string_view what) {
+    const task_id id = declared_.id_of(task);
+    const std::string& name = declared_.name_of(variable);
+    for (const finding& known : found_) {
+      if (known.kind == kind && known.task == id && known.variable == name) return;
+    }
+    found_.push_back({kind, id, name, text("{} {}", declared_.describe(task), what)});
+  }
+
+  [[nodiscard]] bool empty() const noexcept { return found_.empty(); }
+  [[nodiscard]] std::vector<finding> take() noexcept { return std::move(found_); }
+
+private:
+  const declarations& declared_;
+  std::vector<finding> found_;
+};
+
+}  // namespace heddle::detail

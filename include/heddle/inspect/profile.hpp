@@ -1,0 +1,143 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <heddle/dot/highlight.hpp>
+#include <heddle/execute/engine.hpp>
+#include <heddle/execute/executable.hpp>
+#include <heddle/inspect/chrome_trace.hpp>
+#include <heddle/inspect/picture.hpp>
+
+namespace heddle {
+
+/// When one task of a launch ran. Times are in seconds, from the start of the launch.
+struct task_time {
+  task_id task{};          ///< A fusion is timed as the member that runs first.
+  double start = 0;        ///< Of its first run.
+  double duration = 0;     ///< Of all its runs.
+  std::uint64_t runs = 0;  ///< More than 1 inside a loop.
+  /// A row in which nothing else overlaps it: on the CPU its thread, if it ran once.
+  std::uint32_t lane = 0;
+};
+
+/// Where the time of one launch went. It is a plain value. The functions that take one only read it
+/// and do not wait, so any thread may call them. They throw `usage_error` if it has been given a
+/// task that is not in `source`.
+struct profile {
+  graph source;                    ///< The graph that was launched.
+  std::vector<task_time> tasks{};  ///< The tasks that ran and were timed, by start.
+};
+
+namespace detail {
+
+inline constexpr double microseconds_per_second = 1e6;
+
+/// The tasks that ran, by start. Those that are not one stretch of one thread have no lane yet.
+inline std::vector<task_time> timed_tasks(engine& measured) {
+  const declarations& declared = measured.declared();
+  const schedule& order = measured.recorded().active_schedule();
+  const node_times times = measured.times();
+  std::vector<task_time> tasks;
+  for (const position_index position : times.indices()) {
+    const node_time& time = times[position];
+    if (time.runs == 0) continue;
+    const task_index task = order.task_at(position);
+    const bool is_one_stretch = time.runs == 1 && !declared.is_control(task);
+    tasks.push_back({declared.id_of(task), time.start, std::max(time.duration, 0.0), time.runs,
+                     is_one_stretch ? time.lane : no_index});
+  }
+  // A device's clock is coarse, so tasks that seem to start together keep the schedule's order.
+  std::sort(tasks.begin(), tasks.end(), [&](const task_time& left, const task_time& right) {
+    if (left.start != right.start) return left.start < right.start;
+    return order.position_of(internals::of(left.task).task) <
+           order.position_of(internals::of(right.task).task);
+  });
+  return tasks;
+}
+
+/// Gives each task without a lane the first lane, after those in use, that is free at its start.
+/// The tasks are sorted by start, so this takes as few lanes as can be.
+inline void assign_lanes(std::vector<task_time>& tasks) {
+  std::uint32_t first_unused = 0;
+  for (const task_time& each : tasks) {
+    if (each.lane != no_index) first_unused = std::max(first_unused, each.lane + 1);
+  }
+  flat_vector<double> busy_until;
+  for (task_time& each : tasks) {
+    if (each.lane != no_index) continue;
+    std::uint32_t lane = 0;
+    while (lane < busy_until.size() && busy_until[lane] > each.start) ++lane;
+    if (lane == busy_until.size()) busy_until.push_back(0);
+    busy_until[lane] = each.start + each.duration;
+    each.lane = first_unused + lane;
+  }
+}
+
+/// `nodes` has the ids of the graph's structure. A control-flow task keeps its time only if nothing
+/// inside it was timed, so that no time counts twice.
+inline void set_measured_costs(dag& nodes, const profile& measured) {
+  const declarations& declared = declarations_of(measured.source);
+  for (const node_id node : node_ids(nodes.node_count())) nodes.set_cost(node, 0);
+  for (const task_time& each : measured.tasks) {
+    nodes.set_cost(each.task, each.duration * microseconds_per_second);
+  }
+  for (const task_time& each : measured.tasks) {
+    const task_index owner = declared.region_of(declared.index_of(each.task)).owner;
+    if (owner != task_index::none) nodes.set_cost(structure_node(owner), 0);
+  }
+}
+
+}  // namespace detail
+
+/// Waits for the executable, and gives the times of its last launch. No other thread may update or
+/// launch it meanwhile. Throws `usage_error` unless it has the option `profile` and has been
+/// launched, and what its `wait` throws.
+[[nodiscard]] inline profile profile_of(executable& measured) {
+  detail::engine& engine = detail::engine_of(measured);
+  if (!engine.options().profile || engine.launch_count() == 0) {
+    detail::fail<usage_error>(
+        "graph \"{}\" has no profile: that needs the option profile and a launch",
+        engine.declared().name);
+  }
+  measured.wait();
+  profile made{detail::internals::make<graph>(engine.recorded().built()),
+               detail::timed_tasks(engine)};
+  detail::assign_lanes(made.tasks);
+  return made;
+}
+
+/// JSON that Perfetto and chrome://tracing open, with a thread for each lane.
+[[nodiscard]] inline std::string to_chrome_trace(const profile& measured) {
+  const detail::declarations& declared = detail::declarations_of(measured.source);
+  detail::chrome_trace trace{declared.name};
+  for (const task_time& each : measured.tasks) {
+    trace.add_event(declared.name_of(declared.index_of(each.task)), each.lane, each.start,
+                    each.duration, each.runs);
+  }
+  return std::move(trace).finish();
+}
+
+/// The graph's structure, with each task's time in microseconds as its cost. Other nodes cost 0.
+[[nodiscard]] inline dag measured_costs(const profile& measured) {
+  dag nodes = measured.source.structure();
+  detail::set_measured_costs(nodes, measured);
+  return nodes;
+}
+
+/// A picture for Graphviz, coloured by time, with the critical path in red.
+[[nodiscard]] inline std::string to_dot(const profile& measured) {
+  dag nodes = detail::draw(detail::subject_of(*detail::program_of(measured.source)), {});
+  detail::set_measured_costs(nodes, measured);
+  for (const task_time& each : measured.tasks) {
+    const std::string label = detail::text("{}\n{:.1f} µs", nodes.name(each.task),
+                                           each.duration * detail::microseconds_per_second);
+    nodes.set_attribute(node_id{each.task}, {"label", detail::label_text(label)});
+  }
+  return to_dot(highlight_critical_path(nodes, {.color_by_cost = true}));
+}
+
+}  // namespace heddle
