@@ -24,12 +24,12 @@ class declaration_writer;
 
 template <class T, access_mode Mode, bool Sliced>
 access_group group_of(const variable_access<T, Mode, Sliced>& access) noexcept {
-  return {&internals::of(access), 1, false};
+  return {&internals::of(access)};
 }
 
 template <class Access>
 access_group group_of(const access_list<Access>& list) noexcept {
-  return {internals::of(list).data(), internals::of(list).size(), true};
+  return {internals::of(list).data(), internals::of(list).size()};
 }
 
 /// A body of a group or a control-flow task, without its type. It refers to a `bound_body`.

@@ -20,7 +20,7 @@ namespace detail {
 // The untyped halves of the members below. A `spare` is uninitialised memory for one value.
 
 std::shared_ptr<var_state> make_variable(std::string_view name, var_kind kind,
-                                         const value_type* type);
+                                         const value_type* type, void* moved_from = nullptr);
 void set_value(var_state& state, void* moved_from, void* spare);
 void swap_values(var_state& left, var_state& right, void* spare);
 void touch_value(const var_state& state);
@@ -110,7 +110,8 @@ public:
       : var{detail::make_variable(name, kind, &detail::value_type_of<T>)} {}
 
   /// Starts with that value.
-  var(std::string_view name, T value) : var{name} { store(value); }
+  var(std::string_view name, T value)
+      : var{detail::make_variable(name, kind, &detail::value_type_of<T>, std::addressof(value))} {}
 
   /// A copy of the value. Throws `usage_error` if there is none.
   [[nodiscard]] T get() const {
@@ -119,7 +120,10 @@ public:
   }
 
   /// Every executable uses the value from its next launch on. Launches in flight keep the old one.
-  void set(T value) const { store(value); }
+  void set(T value) const {
+    detail::spare_storage<T> spare;
+    detail::set_value(internal(), std::addressof(value), spare.bytes);
+  }
 
   /// Runs the closures that name this variable again at the next update, though its value is the
   /// same.
@@ -140,11 +144,6 @@ private:
 
   explicit var(const std::shared_ptr<detail::var_state>& state) noexcept
       : awaitable_handle{state}, sliceable<T>{state.get()} {}
-
-  void store(T& value) const {
-    detail::spare_storage<T> spare;
-    detail::set_value(internal(), std::addressof(value), spare.bytes);
-  }
 };
 
 /// Orders tasks, and launches, without any data. It hands the closure no value.

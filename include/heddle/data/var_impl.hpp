@@ -12,15 +12,18 @@ namespace detail {
 
 HEDDLE_NOINLINE HEDDLE_ENTRY std::shared_ptr<var_state> make_variable(std::string_view name,
                                                                       var_kind kind,
-                                                                      const value_type* type) {
-  return std::make_shared<var_state>(name, kind, type);
+                                                                      const value_type* type,
+                                                                      void* moved_from) {
+  auto state = std::make_shared<var_state>(name, kind, type);
+  if (moved_from != nullptr) state->value.emplace(moved_from);
+  return state;
 }
 
 HEDDLE_NOINLINE HEDDLE_ENTRY void set_value(var_state& state, void* moved_from, void* spare) {
   // The old value's destructor may be slow or use heddle, so it runs after the lock is released.
   erased_value old{state.type, spare};
   const std::lock_guard lock{the_registry().mutex};
-  state.earlier_users.add_users_of(state.extent());
+  if (state.kind == var_kind::view) state.earlier_users.add_users_of(state.extent());
   state.notify();
   if (state.type->destroy != nullptr) old.take_from(state.value);
   state.value.reset();

@@ -49,7 +49,13 @@ public:
                    std::span<const access_group> accesses, void* closure) {
     declarations& tables = edit();
     try {
-      for (const access_group& group : accesses) add_accesses(tables, group);
+      for (const access_group& group : accesses) {
+        if (group.list_size == access_group::no_list) {
+          add_access(tables, *group.first);
+        } else {
+          add_list(tables, {group.first, group.list_size});
+        }
+      }
       tables.task_names += name.text;
       check_size(tables);
       tables.tasks.push_back({&type, closure, name.file, name.line,
@@ -190,14 +196,20 @@ private:
     is_shared_ = false;
   }
 
-  void add_accesses(declarations& tables, const access_group& group) {
-    if (group.is_list) tables.accesses.push_back(access_record::list_start(group.count));
-    for (const untyped_access& access : std::span{group.first, group.count}) {
-      const std::size_t slice = access.sliced ? tables.slices.size() : 0;
-      if (access.sliced) tables.slices.push_back(access.bounds);
-      const variable_index variable = lookup_.index_of(tables, *access.state);
-      tables.accesses.push_back(access_record::make(variable, access.mode, slice));
-    }
+  HEDDLE_NOINLINE void add_list(declarations& tables, std::span<const untyped_access> list) {
+    tables.accesses.push_back(access_record::list_start(list.size()));
+    for (const untyped_access& access : list) add_access(tables, access);
+  }
+
+  void add_access(declarations& tables, const untyped_access& access) {
+    const std::size_t slice = access.sliced ? add_slice(tables, access.bounds) : 0;
+    const variable_index variable = lookup_.index_of(tables, *access.state);
+    tables.accesses.push_back(access_record::make(variable, access.mode, slice));
+  }
+
+  HEDDLE_NOINLINE static std::size_t add_slice(declarations& tables, const slice_bounds& bounds) {
+    tables.slices.push_back(bounds);
+    return tables.slices.size() - 1;
   }
 
   /// `access_record::slice` has 30 bits, and the nodes of two passes over a graph fit 32.

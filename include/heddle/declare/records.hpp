@@ -50,9 +50,10 @@ struct access_record {
 
 /// The accesses of one argument of a task: one, or those of an `access_list`.
 struct access_group {
+  static constexpr std::size_t no_list = ~std::size_t{0};
+
   const untyped_access* first;
-  std::size_t count;
-  bool is_list;
+  std::size_t list_size = no_list;
 };
 
 /// The element type of a temporary.

@@ -14,8 +14,9 @@ namespace heddle::detail {
   return product ^ (product >> 32U);
 }
 
+/// Fibonacci hashing, which spreads evenly spaced addresses better than a random function would.
 [[nodiscard]] inline std::uint64_t hash_of_address(const void* address) noexcept {
-  return mix_hash(0, reinterpret_cast<std::uintptr_t>(address));
+  return std::uint64_t{reinterpret_cast<std::uintptr_t>(address)} * 0x9e3779b97f4a7c15U >> 32U;
 }
 
 /// A hash table of indices into an array that the caller owns, with linear probing. It stores no

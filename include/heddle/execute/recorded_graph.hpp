@@ -139,7 +139,7 @@ public:
   /// Frees the replaced operations, values and memory that no launch can use any more. `latest` is
   /// the last launch so far. After a failed update the backend may still point to retired
   /// operations, but it does not launch before it has been told of their successors.
-  HEDDLE_NOINLINE void free_retired(launch_number latest) {
+  void free_retired(launch_number latest) {
     timeline& launches = *progress();
     while ((pool_.has_retired() || workspace_.has_retired()) && launches.reached(old_until_)) {
       pool_.free_old();
@@ -155,16 +155,17 @@ public:
     }
   }
 
+  /// As `recording_owner::scratch`. A backend may ask for some too.
+  void* scratch(task_index task, std::uint32_t ordinal, std::size_t bytes) override {
+    return workspace_.scratch(task, ordinal, bytes);
+  }
+
   /// For messages: the quoted name of the task's variable that holds `address`.
   [[nodiscard]] std::string name_of_memory(task_index task, const void* address) const {
     return detail::name_of_memory(declared(), bound_.values().all(), task, address);
   }
 
 private:
-  void* scratch(task_index task, std::uint32_t ordinal, std::size_t bytes) override {
-    return workspace_.scratch(task, ordinal, bytes);
-  }
-
   [[nodiscard]] bool is_fused(task_index task) const noexcept {
     return built_->fusion_of(task) != fusion_index::none;
   }

@@ -31,7 +31,7 @@ public:
 
   /// Puts the members in declaration order.
   void sort() noexcept {
-    if (std::is_sorted(members_.begin(), members_.end())) return;
+    if (members_.size() < 2 || std::is_sorted(members_.begin(), members_.end())) return;
     if (members_.size() < is_member_.size() / 16) {
       std::sort(members_.begin(), members_.end());
       return;
@@ -48,7 +48,10 @@ public:
     members_.erase_range(0, count);
   }
 
-  void clear() noexcept { erase_first(members_.size()); }
+  void clear() noexcept {
+    for (const task_index task : members_) is_member_[task] = 0;
+    members_.clear();
+  }
 
 private:
   flat_vector<std::uint8_t, task_index> is_member_;

@@ -48,9 +48,10 @@
 #define HEDDLE_READS_HOST_CODE 1
 #endif
 
-// Keeps one copy of a function that has several callers, which saves compile time. nvcc 12 warns of
-// the attribute on a function that is declared first and defined inline later.
-#if defined(__GNUC__) && !(defined(__NVCC__) && __CUDACC_VER_MAJOR__ < 13)
+// Keeps one copy of a function that has several callers, which saves compile time. nvcc 12, and any
+// under -rdc, warns of the attribute on a function that is declared first and defined inline later.
+#if defined(__GNUC__) && \
+    !(defined(__NVCC__) && (__CUDACC_VER_MAJOR__ < 13 || defined(__CUDACC_RDC__)))
 #define HEDDLE_NOINLINE [[gnu::noinline]]
 #else
 #define HEDDLE_NOINLINE

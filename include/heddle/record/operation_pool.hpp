@@ -111,7 +111,7 @@ public:
 
   [[nodiscard]] bool has_retired() const noexcept { return young_ != nullptr || old_ != nullptr; }
 
-  HEDDLE_NOINLINE void free_old() noexcept {
+  void free_old() noexcept {
     while (old_ != nullptr) {
       operation* const op = old_;
       old_ = op->next_retired;
