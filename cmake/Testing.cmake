@@ -24,7 +24,7 @@ if(HEDDLE_HAS_TOOLKIT AND sim_sources)
 
   add_library(heddle-sim-client INTERFACE)
   if(HEDDLE_SEPARATE)
-    heddle_add_library(heddle-compiled-sim cpp definitions/cuda.hpp)
+    heddle_add_library(heddle-compiled-sim cpp cuda/host/definitions.hpp)
     target_link_libraries(heddle-compiled-sim PUBLIC heddle-compiled heddle-sim-prelude heddle-sim)
     target_link_libraries(heddle-sim-client INTERFACE heddle-compiled-sim)
   endif()

@@ -17,13 +17,17 @@
 #include <heddle/definitions/all.hpp>
 #endif
 
+#if HEDDLE_HAS_CUDA && HEDDLE_HEADER_ONLY
+#include <heddle/cuda/host/definitions.hpp>
+#endif
+
 namespace heddle {
 inline namespace HEDDLE_COMPILER_NAMESPACE {
 
 /// CUDA if nvcc compiles the calling file and a GPU answers, else the CPU.
 [[nodiscard]] inline backend best_backend() noexcept {
 #if HEDDLE_HAS_CUDA
-  if (detail::find_gpu() == cudaSuccess) return backend{detail::cuda_table};
+  if (const detail::backend_table* table = detail::usable_cuda_table()) return backend{*table};
 #endif
   return cpu_backend();
 }

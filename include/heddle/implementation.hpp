@@ -8,3 +8,7 @@
 #if !defined(__CUDA_ARCH__)
 #include <heddle/definitions/all.hpp>
 #endif
+
+#if HEDDLE_HAS_CUDA
+#include <heddle/cuda/host/definitions.hpp>
+#endif

@@ -164,7 +164,7 @@ TEST_CASE_METHOD(cuda_fixture, "a fill that keeps growing is only ever patched")
   CHECK(x.values() == numbers(8, 3));
 }
 
-TEST_CASE_METHOD(cuda_fixture, "patches stop when views take turns") {
+TEST_CASE_METHOD(cuda_fixture, "patches stop under double buffering") {
   const std::size_t period = GENERATE(2U, 3U);
   std::deque<array> ring;
   while (ring.size() < period) ring.emplace_back(gpu, "ring");

@@ -1,6 +1,7 @@
 // One use of each kernel with each kind of body. The tests find a kernel by the name of its body,
 // and the body's work by the constant that it multiplies with.
 
+#include <heddle/cuda/host/own_kernels.hpp>
 #include <heddle/reduce.hpp>
 
 #include <cstdint>

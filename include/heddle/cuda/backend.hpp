@@ -1,108 +1,92 @@
 #pragma once
 
-#include <concepts>
-#include <span>
+// The CUDA backend, and what its executables can do beyond any other.
 
-#include <heddle/cuda/kernels.hpp>
+#include <span>
+#include <type_traits>
+
+#include <heddle/cuda/runtime.hpp>
 #include <heddle/data/var.hpp>
 #include <heddle/execute/executable.hpp>
 
 namespace heddle {
 namespace detail {
 
-engine* make_cuda_engine(const graph& source, const executable_options& options,
-                         const backend_table& table, const own_kernels& kernels);
+/// The CUDA backend's table, or null if there is no usable GPU.
+[[nodiscard]] const backend_table* usable_cuda_table() noexcept;
 
-memory_block allocate_device(std::size_t bytes);
-memory_block allocate_pinned(std::size_t bytes);
-memory_block allocate_workspace(std::size_t bytes);
-void deallocate_device(memory_block block) noexcept;
-void deallocate_pinned(memory_block block) noexcept;
-void deallocate_workspace(memory_block block) noexcept;
-void copy_cuda(void* to, const void* from, std::size_t bytes, int device);
-
-inline engine* make_engine_with_kernels(const graph& source, const executable_options& options);
-
-inline constexpr backend_table cuda_table{
-    .name = "cuda",
-    .is_cuda = true,
-    .make_engine = &make_engine_with_kernels,
-    .device_memory = {&allocate_device, &deallocate_device},
-    .pinned_memory = {&allocate_pinned, &deallocate_pinned},
-    .workspace_memory = {&allocate_workspace, &deallocate_workspace},
-    .copy = &copy_cuda};
-
-/// The kernels are named here because nvcc's device pass does not see the engine.
-inline engine* make_engine_with_kernels(const graph& source, const executable_options& options) {
-  return make_cuda_engine(
-      source, options, cuda_table,
-      {HEDDLE_KERNEL_ADDRESS(&idle_kernel<>), HEDDLE_KERNEL_ADDRESS(&fill_kernel<>),
-       HEDDLE_KERNEL_ADDRESS(&copy_kernel<>), HEDDLE_KERNEL_ADDRESS(&condition_kernel<>)});
-}
-
-inline cudaError_t find_gpu() noexcept {
-  int count = 0;  // a failed call leaves it alone
-  const cudaError_t status = cudaGetDeviceCount(&count);
-  return succeeded(status) && count == 0 ? cudaErrorNoDevice : status;
-}
-
-inline void order_stream_after(cudaStream_t stream, const var_state& state) {
-  for (const launch_ref& use : uses_of(state, values::current_and_earlier)) {
-    const auto line = use.line.lock();
-    if (line == nullptr) continue;
-    refuse_in_host_node();
-    // A capture cannot wait for work outside it, so that work ends before the capture goes on.
-    is_capturing(stream) ? line->wait_for(use.launch) : line->order_stream(stream, use.launch);
-  }
-}
+/// What `stream_wait` does for one variable.
+void order_stream_after(cudaStream_t stream, const var_state& variable);
 
 }  // namespace detail
 
-/// What a kernel passes to `cudaGraphLaunch`. See `cuda_executable::device_handle`.
+/// What a kernel needs to launch a graph. See `cuda_executable::device_handle`.
 struct device_graph {
-  cudaGraphExec_t exec = nullptr;
+  cudaGraphExec_t exec = nullptr;  ///< The first argument of `cudaGraphLaunch` in device code.
 };
 
-/// Throws `cuda_error` if there is no GPU.
-[[nodiscard]] inline backend cuda_backend() {
-  detail::check_cuda(detail::find_gpu(), "choosing the CUDA backend");
-  return backend{detail::cuda_table};
-}
+/// The backend that runs graphs as CUDA graphs, and keeps buffers on the current device. Any thread
+/// may call it, and it creates no context. Throws `cuda_error` if there is no usable GPU.
+[[nodiscard]] backend cuda_backend();
 
 /// Runs a graph as a CUDA graph, on the device that is current when it is made.
+///
+/// What `executable` says of threads holds here. A call leaves the thread's current device as it
+/// was, and may be made while a stream capture is open on any thread. Every member throws
+/// `usage_error` if the executable has been moved from, or assigned one of the CPU backend. Those
+/// that call CUDA throw it too inside a host function of the CUDA backend, and `cuda_error` if CUDA
+/// fails.
 class cuda_executable : public executable {
 public:
-  explicit cuda_executable(const graph& source, const executable_options& options = {})
-      : executable{source, cuda_backend(), options} {}
+  /// Records nothing: the first `update` or `launch` does. Throws `cuda_error` if there is no
+  /// usable GPU, and `usage_error` for options that are out of range or exclude each other.
+  explicit cuda_executable(const graph& source, const executable_options& options = {});
 
   using executable::launch;
 
-  /// Launches on the caller's stream. If that is being captured, adds a snapshot as `add_to` does.
+  /// Does what `launch()` does, on the caller's stream, which must be of this executable's device.
+  /// If the stream is being captured, it adds a snapshot to that capture instead, as `add_to` does.
   void launch(cudaStream_t stream);
 
-  /// Adds the tasks, with the variables' present values, to the caller's graph, and gives a node
-  /// that follows them all. The snapshot owns its operations and temporaries, gets no updates, and
-  /// is not ordered against other launches.
+  /// Adds a snapshot to the caller's graph, after the given nodes, and gives a node that follows
+  /// all of it. A snapshot is the tasks with the variables' present values. `target` owns it, with
+  /// its operations and temporaries. It gets no updates, and is not ordered against other launches.
+  ///
+  /// It runs every closure once more, and waits for no launch. Throws what `update` does, and
+  /// `usage_error` if `target` is null.
   cudaGraphNode_t add_to(cudaGraph_t target, std::span<const cudaGraphNode_t> after = {});
 
-  /// Where `launch()` goes. While it is being captured, `launch()` and `update()` throw.
+  /// The stream that `launch()` uses, which the executable owns. While it is being captured,
+  /// `launch()` and `update()` throw `usage_error`.
   [[nodiscard]] cudaStream_t stream() const;
+
+  /// The ordinal of the device.
   [[nodiscard]] int device() const;
 
-  /// Both are null before the first update and in serial mode, and hold until the next update.
+  /// The executable graph that the next launch would use if nothing changed. It is null before the
+  /// first update, after one that failed, and in serial mode. It is valid until the next update,
+  /// which the call must not overlap.
   [[nodiscard]] cudaGraphExec_t native_exec() const;
-  /// It has the structure, but may lack the latest patches.
+
+  /// The graph that `native_exec()` was made from, under the same rules. It has the structure, but
+  /// may lack the latest patches.
   [[nodiscard]] cudaGraph_t native_graph() const;
 
-  /// With the option `device_launch`: a parameter that each `update` keeps current, for a task of
-  /// another graph to read.
+  /// A parameter that each `update` keeps current, for a task of another graph that launches this
+  /// one from the device. Throws `usage_error` without the option `device_launch`.
   [[nodiscard]] var<device_graph> device_handle() const;
 };
 
-/// Makes later work on `stream` follow every launch so far that uses the variables or tokens. It
-/// blocks only for launches on the CPU, and if the stream is being captured.
-template <std::derived_from<detail::tracked>... Vars>
+/// Makes later work on `stream` follow every launch so far that uses the variables or tokens, or
+/// memory that they held before. Any thread may call it. It waits only for launches on the CPU, and
+/// if the stream is being captured.
+///
+/// Throws `cuda_error` if CUDA fails, and `usage_error` if there is a launch to follow and the
+/// caller is a host function of the CUDA backend or a task of that launch.
+template <class... Vars>
 void stream_wait(cudaStream_t stream, const Vars&... vars) {
+  static_assert((std::is_base_of_v<detail::tracked, Vars> && ...),
+                "heddle: stream_wait takes variables and tokens");
   (detail::order_stream_after(stream, *state_of(vars)), ...);
 }
 

@@ -5,15 +5,20 @@
 #include <cstring>
 #include <type_traits>
 
-#include <heddle/cuda/device.hpp>
+#include <heddle/cuda/grid.hpp>
 
-// Moving several elements between memory and registers with one instruction.
+// Moves several elements between memory and registers with one instruction. A thread that loads one
+// 4-byte element at a time has too few bytes in flight to use the bandwidth of a large GPU.
+//
+// A word is what one load or store moves: 1 to 16 bytes, at an address aligned to its size. A chunk
+// is a run of consecutive elements that fills whole words.
 
 namespace heddle::detail {
 
 /// The most bytes that a thread can load or store at once.
 inline constexpr std::size_t widest_word = 16;
 
+/// The unsigned type of that size.
 template <std::size_t Bytes>
 using word = std::conditional_t<
     Bytes == 16, uint4,
@@ -24,7 +29,8 @@ using word = std::conditional_t<
 
 /// The widest word whose size divides `bytes`.
 [[nodiscard]] HEDDLE_HD constexpr std::size_t word_size_for(std::size_t bytes) noexcept {
-  return at_most(bytes & ~(bytes - 1), widest_word);
+  const std::size_t lowest_bit = bytes & ~(bytes - 1);
+  return at_most(lowest_bit, widest_word);
 }
 
 /// The fewest elements of this size that make up whole words of the widest kind.
@@ -69,16 +75,25 @@ public:
   static constexpr std::size_t bytes = Items * sizeof(T);
   static constexpr std::size_t word_size = word_size_for(bytes);
 
+  /// Whether a chunk at this address can move as whole words.
   [[nodiscard]] __device__ static bool is_aligned(const T* address) noexcept {
     return detail::address_of(address) % word_size == 0;
   }
 
   __device__ void load(const T* from, bool aligned) noexcept {
-    aligned ? load_as<word<word_size>>(from) : load_as<word<alignof(T)>>(from);
+    if (aligned) {
+      load_as<word<word_size>>(from);
+    } else {
+      load_as<word<alignof(T)>>(from);
+    }
   }
 
   __device__ void store(T* to, bool aligned) const noexcept {
-    aligned ? store_as<word<word_size>>(to) : store_as<word<alignof(T)>>(to);
+    if (aligned) {
+      store_as<word<word_size>>(to);
+    } else {
+      store_as<word<alignof(T)>>(to);
+    }
   }
 
   [[nodiscard]] __device__ T& operator[](std::size_t at) noexcept {
@@ -113,14 +128,5 @@ private:
 
   alignas(word_size) unsigned char bytes_[bytes] = {};
 };
-
-/// The number of this thread in a 1-D grid, and the number of its threads.
-[[nodiscard]] __device__ inline std::uint64_t global_thread_index() noexcept {
-  return std::uint64_t{blockIdx.x} * blockDim.x + threadIdx.x;
-}
-
-[[nodiscard]] __device__ inline std::uint64_t grid_threads() noexcept {
-  return std::uint64_t{gridDim.x} * blockDim.x;
-}
 
 }  // namespace heddle::detail

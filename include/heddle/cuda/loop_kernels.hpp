@@ -2,12 +2,17 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 
+#include <heddle/cuda/grid.hpp>
 #include <heddle/cuda/map_kernel.hpp>
 #include <heddle/cuda/node_params.hpp>
 #include <heddle/record/basic_operations.hpp>
 
-// The kernels of `for_each`, which call the body once for each index.
+// The kernels of `for_each`, which call the body once for each index. Each thread strides over the
+// indices by the size of the grid, so any grid gives the right result and the host is free to pick
+// the fastest. The body is a `__grid_constant__`: all threads read the one copy among the kernel's
+// parameters, and none makes its own in local memory.
 
 namespace heddle::detail {
 
@@ -51,52 +56,31 @@ __global__ void __launch_bounds__(most_block_threads)
   }
 }
 
-/// A block takes up to 64 columns of several rows, so that a stencil finds its neighbours in the
-/// cache. Where there are too few rows for that, it takes several planes, and then more columns.
-HEDDLE_NOINLINE inline launch_shape nested_loop_shape(loop_extents extents, unsigned threads,
-                                                      const device_info& device) noexcept {
-  constexpr unsigned most_blocks_yz = 65535;
-  constexpr unsigned most_threads_z = 64;
-  constexpr unsigned tile_columns = 64;
-  const auto fit = [](std::uint64_t extent, unsigned room) {
-    return static_cast<unsigned>(at_most<std::uint64_t>(extent, room));
-  };
-  dim3 block;
-  block.x = fit(extents.columns, at_most(threads, tile_columns));
-  block.y = fit(extents.rows, threads / block.x);
-  block.z = fit(extents.planes, at_most(threads / (block.x * block.y), most_threads_z));
-  block.x = fit(extents.columns, threads / (block.x * block.y * block.z) * block.x);
-  const unsigned enough = device.enough_blocks(threads);
-  dim3 grid;
-  grid.x = fit(divide_up<std::uint64_t>(extents.columns, block.x), enough);
-  grid.y = fit(divide_up<std::uint64_t>(extents.rows, block.y),
-               at_most(enough / grid.x, most_blocks_yz));
-  grid.z = fit(divide_up<std::uint64_t>(extents.planes, block.z),
-               at_most(enough / (grid.x * grid.y), most_blocks_yz));
-  return {grid, block};
-}
+/// Describes a launch of a `loop_kernel` for the operation's count. `body` is in its payload.
+void describe_flat_loop(const void* kernel, const void* body, const operation& op,
+                        device_info& device, node_params& out);
 
+/// The same for a `nested_loop_kernel`. `inner` holds the `rank - 1` extents after the first.
+void describe_nested_loop(const void* kernel, const void* body, const operation& op,
+                          const std::uint64_t* inner, int rank, device_info& device,
+                          node_params& out);
+
+/// Picks the kernel for a loop. The typed pointers make nvcc compile it for the device.
 template <class Body, int Rank>
 void describe_loop_kernel(const operation& op, device_info& device, node_params& out) {
   const auto& loop = op.as<loop_payload<Body, Rank>>();
+  const void* const body = std::addressof(loop.body);
   if constexpr (Rank == 1) {
-    void (*const typed)(Body, std::uint64_t) = &loop_kernel<mark_HEDDLE_HD_or_host_only<Body>>;
-    const void* const kernel = HEDDLE_KERNEL_ADDRESS(typed);
     if constexpr (has_map_kernel<Body>) {
       if (detail::describe_map_kernel(loop.body, op.count, device, out)) return;
     }
-    const unsigned threads = device.block_size(kernel, op.count);
-    out.set_kernel(kernel, {device.grid_size(op.count, threads), threads},
-                   {std::addressof(loop.body), &op.count});
+    void (*const kernel)(Body, std::uint64_t) = &loop_kernel<mark_HEDDLE_HD_or_host_only<Body>>;
+    describe_flat_loop(HEDDLE_KERNEL_ADDRESS(kernel), body, op, device, out);
   } else {
-    void (*const typed)(Body, loop_extents) =
+    void (*const kernel)(Body, loop_extents) =
         &nested_loop_kernel<mark_HEDDLE_HD_or_host_only<Body>, Rank>;
-    const void* const kernel = HEDDLE_KERNEL_ADDRESS(typed);
-    const std::uint64_t columns = loop.shape.inner[Rank - 2];
-    const std::uint64_t rows = Rank == 2 ? op.count / columns : loop.shape.inner[0];
-    const loop_extents extents{op.count / columns / rows, rows, columns};
-    out.set_kernel(kernel, nested_loop_shape(extents, device.block_size(kernel, op.count), device),
-                   {std::addressof(loop.body), out.keep(extents)});
+    describe_nested_loop(HEDDLE_KERNEL_ADDRESS(kernel), body, op, loop.shape.inner, Rank, device,
+                         out);
   }
 }
 
@@ -104,6 +88,7 @@ template <class Body, int Rank>
 inline constexpr device_operation loop_on_device{node_form::kernel,
                                                  &describe_loop_kernel<Body, Rank>};
 
+/// Gives the loops of a file that nvcc compiles their kernels.
 template <>
 struct device_code<device_compiler> {
   template <class Loop>

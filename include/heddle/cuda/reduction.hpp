@@ -5,108 +5,27 @@
 #include <cstring>
 #include <new>
 #include <type_traits>
+#include <utility>
 
 #include <heddle/cuda/chunk.hpp>
 #include <heddle/cuda/node_params.hpp>
+#include <heddle/cuda/running_fold.hpp>
 #include <heddle/record/reduce.hpp>
 
 // A reduction is one kernel. Each thread folds its terms, each block folds its threads' values into
 // a partial result, and the block that finishes last folds those. Which terms are grouped, and in
 // which order, depends on their number and type alone: not on the device, the data's alignment, or
 // which block is last. So the bits are the same on every run.
+//
+// The terms are cut into pieces: first whole chunks, and then the few terms that are left, one
+// each. Thread `t` takes the pieces `t`, `t + grid_threads()` and so on, so a warp reads
+// consecutive memory. A block learns that it is last from a counter in the reduction's scratch
+// memory, which wraps to zero, so the next launch needs no node to reset it.
 
 namespace heddle::detail {
 
-inline constexpr unsigned reduction_threads = most_block_threads;
 /// The chunks that a thread loads before it combines any, to keep the memory system busy.
 inline constexpr unsigned chunks_in_flight = 4;
-
-/// Room for a `T`, which need have no default constructor.
-template <class T>
-union value_slot {
-  __device__ value_slot() : words{} {}
-
-  std::uint32_t words[divide_up(sizeof(T), sizeof(std::uint32_t))];
-  T value;
-};
-
-/// heddle's operators run on both sides, so nvcc would let them call an operator of `T` that is for
-/// the host only, and leave the call out. Naming that operator here makes it an error.
-template <class Combine, class T>
-__device__ void mark_the_operator_HEDDLE_HD([[maybe_unused]] const T& value) {
-  if constexpr (std::is_same_v<Combine, plus>) {
-    if (false) static_cast<void>(value + value);
-  } else if constexpr (std::is_same_v<Combine, minimum> || std::is_same_v<Combine, maximum>) {
-    if (false) static_cast<void>(value < value);  // NOLINT(misc-redundant-expression)
-  }
-}
-
-template <class T, class Combine>
-__device__ T combine_values(const Combine& combine, const T& left, const T& right) {
-  detail::mark_the_operator_HEDDLE_HD<Combine>(left);
-  return static_cast<T>(detail::call_body(combine, left, right));
-}
-
-/// Folds values from left to right. An operator need have no neutral value to start from.
-template <class T, class Combine>
-class running_fold {
-public:
-  __device__ explicit running_fold(const Combine& combine) : combine_{combine} {}
-
-  __device__ void add(const T& term) {
-    set(empty_ ? term : detail::combine_values(combine_, total_.value, term));
-    empty_ = false;
-  }
-
-  /// Folds the values of the block's first `threads` threads, which must all have one, into that of
-  /// its first. Every thread of the block calls it.
-  __device__ void fold_block(unsigned threads) {
-    constexpr unsigned warps = reduction_threads / warp_threads;
-    __shared__ std::uint32_t warp_totals[warps][words];
-    const unsigned lane = threadIdx.x % warp_threads;
-    const unsigned warp = threadIdx.x / warp_threads;
-    fold_warp(threadIdx.x, threads, warp_threads);
-    if (threads <= warp_threads) return;
-    if (lane == 0) copy_slot(warp_totals[warp], total_.words);
-    __syncthreads();
-    if (warp != 0) return;
-    if (lane < warps) copy_slot(total_.words, warp_totals[lane]);
-    fold_warp(lane, divide_up(threads, warp_threads), warps);
-  }
-
-  [[nodiscard]] __device__ const T& total() const noexcept { return total_.value; }
-
-private:
-  static constexpr std::size_t words = std::extent_v<decltype(value_slot<T>::words)>;
-
-  /// By reference, so that an operator never builds its result on top of its own operand.
-  __device__ void set(const T& value) { ::new (&total_.value) T(value); }
-
-  __device__ static void copy_slot(std::uint32_t* to, const std::uint32_t* from) {
-    HEDDLE_UNROLL
-    for (std::size_t at = 0; at < words; ++at) to[at] = from[at];
-  }
-
-  /// A tree over `width` lanes. This thread has the value numbered `position`, of `count` that
-  /// exist.
-  __device__ void fold_warp(unsigned position, unsigned count, unsigned width) {
-    HEDDLE_UNROLL
-    for (unsigned distance = 1; distance < width; distance *= 2) {
-      value_slot<T> other;
-      HEDDLE_UNROLL
-      for (std::size_t at = 0; at < words; ++at) {
-        other.words[at] = __shfl_down_sync(0xffffffffU, total_.words[at], distance);
-      }
-      if (position % (2 * distance) == 0 && position + distance < count) {
-        set(detail::combine_values(combine_, total_.value, other.value));
-      }
-    }
-  }
-
-  const Combine& combine_;
-  value_slot<T> total_;
-  bool empty_ = true;
-};
 
 /// The terms from `first` on that a thread takes together. Here that is one, computed on demand.
 template <class Term>
@@ -150,6 +69,7 @@ struct reduction_scratch {
   T partials[most_partials];
 };
 
+/// The payload of a reduction, which is also the one argument of its kernel.
 template <class T, class Combine, class Term>
 struct reduction_job {
   using fold_type = running_fold<T, Combine>;
@@ -165,7 +85,7 @@ struct reduction_job {
     return count / term_chunk<Term>::items + count % term_chunk<Term>::items;
   }
 
-  /// Thread `t` takes the pieces `t`, `t + grid_threads()` and so on.
+  /// Adds this thread's pieces to `fold`. The grid has a thread for each term that is left over.
   __device__ void fold_own_terms(fold_type& fold) const {
     constexpr std::size_t items = term_chunk<Term>::items;
     const std::uint64_t chunks = count / items;
@@ -182,6 +102,7 @@ struct reduction_job {
     }
   }
 
+  /// Loads `Chunks` chunks that start `stride` terms apart, and only then folds their terms.
   template <unsigned Chunks>
   [[nodiscard]] __device__ T fold_chunks(std::size_t first, std::size_t stride) const {
     term_chunk<Term> terms[Chunks];
@@ -234,7 +155,10 @@ __global__ void __launch_bounds__(reduction_threads)
   job.fold_own_terms(terms);
   // Only a grid of one block has threads without a term.
   terms.fold_block(static_cast<unsigned>(at_most<std::uint64_t>(job.pieces(), reduction_threads)));
-  if (gridDim.x == 1) return job.write_result(terms);
+  if (gridDim.x == 1) {
+    job.write_result(terms);
+    return;
+  }
   if (!detail::finishes_last(*job.scratch, terms.total())) return;
 
   fold partials{job.combine};
@@ -246,6 +170,7 @@ __global__ void __launch_bounds__(reduction_threads)
   job.write_result(partials);
 }
 
+/// The grid depends on the number of terms and not on the device, since it decides the grouping.
 template <class Job>
 void describe_reduction(const operation& op, device_info& /*device*/, node_params& out) {
   const auto& job = op.as<Job>();
@@ -262,7 +187,9 @@ template <class Job>
 inline constexpr operation_type reduction_type =
     describe_device_operation<Job>(operation_kind::loop, "reduce", reduction_on_device<Job>);
 
+/// What `reductions` calls on the CUDA backend.
 struct reduction_kernels {
+  /// Records the reduction, or gives false if the operator or the term cannot run on the device.
   template <class T, class Combine, class Term>
   static bool add(recording& out, T* result, std::uint64_t count, const T& init, Combine& combine,
                   Term& term) {

@@ -6,7 +6,3 @@
 #include <heddle/definitions/executable.hpp>
 #include <heddle/definitions/export.hpp>
 #include <heddle/definitions/graph.hpp>
-
-#if HEDDLE_HAS_CUDA
-#include <heddle/definitions/cuda.hpp>
-#endif

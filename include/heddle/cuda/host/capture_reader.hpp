@@ -2,16 +2,28 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
-#include <heddle/cuda/capture.hpp>
-#include <heddle/cuda/host/driver.hpp>
+#include <heddle/cuda/host/allocation_id.hpp>
+#include <heddle/cuda/host/captured_graph.hpp>
+#include <heddle/cuda/host/toolkit_versions.hpp>
 
 namespace heddle::detail {
 
-/// Reads a captured graph and the graphs inside it. A node of an unknown type, or a kernel whose
-/// arguments CUDA does not show, makes the capture count as changed whenever it is made again.
+/// Reads a captured graph and the graphs inside it.
+///
+/// When a closure runs again it captures a new graph, and the update must know whether that does
+/// the same as the old one, can be patched in, or needs a new executable graph. CUDA has no call
+/// that compares graphs. So the reader writes each graph out as two strings of bytes, which can be
+/// compared: `shape` for what an update cannot change, and `values` for what it can. Nodes come in
+/// CUDA's order, and an edge is the distance back to its source, so no handle gets into either.
+///
+/// What cannot be read errs towards an update: a node of an unknown type, or a kernel whose
+/// arguments CUDA does not show, makes the capture count as changed whenever it is made again. The
+/// cost is a few queries for each node.
 class capture_reader {
 public:
+  /// A null graph has no nodes. Throws `cuda_error`.
   [[nodiscard]] HEDDLE_COLD static capture_contents read(cudaGraph_t graph) {
     capture_reader reader;
     reader.found_.has_all_values = true;
@@ -56,7 +68,7 @@ private:
     flat_vector<cudaGraphNode_t> sources;
     flat_vector<cudaGraphEdgeData> edges;
     std::size_t count = 0;
-    while (count == sources.size()) {
+    while (count == sources.size()) {  // a full list may have been cut short
       count = 2 * count + 4;
       sources.resize(count);
       edges.resize(count);
@@ -65,14 +77,17 @@ private:
     }
     append(found_.shape, count);
     for (std::size_t edge = 0; edge < count; ++edge) {
-      // A captured node mostly follows the one just before it, so the search goes backwards.
-      std::size_t distance = 1;
-      while (distance < nodes_.size() &&
-             nodes_[(at + nodes_.size() - distance) % nodes_.size()] != sources[edge]) {
-        ++distance;
-      }
-      append(found_.shape, distance, edges[edge]);
+      append(found_.shape, distance_back(at, sources[edge]), edges[edge]);
     }
+  }
+
+  /// How many nodes before number `at` the source is, going round at the start. A captured node
+  /// mostly follows the one just before it, so the search is short.
+  [[nodiscard]] std::size_t distance_back(std::size_t at, cudaGraphNode_t source) const noexcept {
+    const std::size_t count = nodes_.size();
+    std::size_t distance = 1;
+    while (distance < count && nodes_[(at + count - distance) % count] != source) ++distance;
+    return distance;
   }
 
   void read_node(cudaGraphNode_t node) {
@@ -82,21 +97,32 @@ private:
     append(found_.shape, type);
     switch (type) {
       case cudaGraphNodeTypeEmpty:
-        return;
+        break;
       case cudaGraphNodeTypeKernel:
-        return read_kernel(node);
+        read_kernel_attributes(node);
+        read_kernel_params(node);
+        break;
       case cudaGraphNodeTypeMemcpy:
-        return read_copy(node);
+        read_copy(node);
+        break;
       case cudaGraphNodeTypeMemset:
-        return read_memset(node);
+        read_memset(node);
+        break;
       case cudaGraphNodeTypeGraph:
-        return check_cuda(cudaGraphChildGraphNodeGetGraph(node, &graphs_.push_back({})),
-                          "cudaGraphChildGraphNodeGetGraph");
+        read_child(node);
+        break;
       default:
-        return note_other(type);
+        note_other(type);
     }
   }
 
+  void read_child(cudaGraphNode_t node) {
+    cudaGraph_t child = nullptr;
+    check_cuda(cudaGraphChildGraphNodeGetGraph(node, &child), "cudaGraphChildGraphNodeGetGraph");
+    graphs_.push_back(child);
+  }
+
+  /// For a node whose parameters are not read.
   void note_other(cudaGraphNodeType type) noexcept {
     found_.has_all_values = false;
     found_.allocations += type == cudaGraphNodeTypeMemAlloc ? 1 : 0;
@@ -108,8 +134,7 @@ private:
   }
 
   /// An update keeps a node's old cluster shape and reports no error, so that belongs to the shape.
-  /// The parameters come from the driver, since the runtime does not know a library's kernels.
-  void read_kernel(cudaGraphNode_t node) {
+  void read_kernel_attributes(cudaGraphNode_t node) {
     cudaLaunchAttributeValue value{};
     const bool has_cluster = succeeded(
         cudaGraphKernelNodeGetAttribute(node, cudaLaunchAttributeClusterDimension, &value));
@@ -126,7 +151,10 @@ private:
       succeeded(cudaGraphKernelNodeGetAttribute(node, hint, &value));
       append(found_.values, value.pad);
     }
+  }
 
+  /// They come from the driver, since the runtime does not know a library's kernels.
+  void read_kernel_params(cudaGraphNode_t node) {
     CUDA_KERNEL_NODE_PARAMS params{};
     if (driver().get_kernel_params(node, &params) != CUDA_SUCCESS || params.func == nullptr) {
       found_.has_all_values = false;
@@ -144,6 +172,7 @@ private:
     found_.has_all_values &= read_arguments(params);
   }
 
+  /// Gives whether all of them could be read.
   bool read_arguments(const CUDA_KERNEL_NODE_PARAMS& params) {
     for (std::size_t index = 0; params.extra == nullptr; ++index) {
       std::size_t offset = 0;
@@ -179,6 +208,7 @@ private:
     note_memory(params.dst);
   }
 
+  /// Gives the allocation, which is 0 for pageable memory.
   std::uint64_t note_memory(const void* address) {
     const std::uint64_t allocation = allocation_at(address);
     found_.memory.push_back({address, allocation});
@@ -187,8 +217,8 @@ private:
   }
 
   capture_contents found_;
-  flat_vector<cudaGraph_t> graphs_;  // still to be read
-  flat_vector<cudaGraphNode_t> nodes_;
+  flat_vector<cudaGraph_t> graphs_;     // still to be read
+  flat_vector<cudaGraphNode_t> nodes_;  // of the graph that is being read
 };
 
 }  // namespace heddle::detail

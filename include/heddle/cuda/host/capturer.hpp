@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <utility>
 
-#include <heddle/cuda/capture.hpp>
 #include <heddle/cuda/host/capture_reader.hpp>
+#include <heddle/cuda/host/guards.hpp>
 
 namespace heddle::detail {
 
@@ -18,39 +18,36 @@ class capturer {
 public:
   explicit capturer(capture_checks checks) noexcept : checks_{checks} {}
 
-  /// For an operation that has just been recorded.
-  void complete(operation& op) {
-    capture_record& record = capture_of(op);
-    record.graph = capture(op);
+  /// Gives an operation that has just been recorded its graph, contents and count.
+  HEDDLE_COLD void complete(operation& op) {
+    captured_graph& captured = captured_by(op);
+    captured.graph = capture(op);
     std::size_t nodes = 0;
-    check_cuda(cudaGraphGetNodes(record.graph.get(), nullptr, &nodes), "cudaGraphGetNodes");
-    if (nodes == 0) record.graph = {};
+    check_cuda(cudaGraphGetNodes(captured.graph.get(), nullptr, &nodes), "cudaGraphGetNodes");
+    if (nodes == 0) captured.graph = {};
     op.count = nodes == 0 ? 0 : 1;
-    record.contents = capture_reader::read(record.graph.get());
+    captured.contents = capture_reader::read(captured.graph.get());
   }
 
   /// A graph of the operation's calls for the caller to own. Each one after the first is captured
   /// anew.
   [[nodiscard]] owned<cudaGraph_t> take_graph(const operation& op) {
-    capture_record& record = capture_of(op);
-    return record.graph.get() != nullptr ? std::move(record.graph) : capture(op);
+    owned<cudaGraph_t>& first = captured_by(op).graph;
+    return first.get() != nullptr ? std::move(first) : capture(op);
   }
 
 private:
   /// Captures into a graph of its own, since a failed capture destroys the graph that it went to.
+  /// However it ends, the capture is ended exactly once, which leaves the stream usable.
   HEDDLE_NOINLINE owned<cudaGraph_t> capture(const operation& op) {
-    const capture_record& record = capture_of(op);
+    const cudaStreamCaptureMode mode = capture_of(op).request().mode;
     // Non-blocking, or any use of the default stream would break the capture.
     if (stream_.get() == nullptr) stream_ = make_stream(cudaStreamNonBlocking);
-    check_cuda(cudaStreamBeginCapture(stream_.get(), record.mode), "cudaStreamBeginCapture");
+    check_cuda(cudaStreamBeginCapture(stream_.get(), mode), "cudaStreamBeginCapture");
     cudaGraph_t raw = nullptr;
     bool open = true;
     try {
-      {
-        const capture_mode_scope checked{
-            checks_ == capture_checks::by_mode ? record.mode : cudaStreamCaptureModeRelaxed};
-        record.call(op, stream_.get());
-      }
+      call_in_mode(op, checks_ == capture_checks::by_mode ? mode : cudaStreamCaptureModeRelaxed);
       open = false;
       check_cuda(cudaStreamEndCapture(stream_.get(), &raw), "the stream capture");
     } catch (...) {
@@ -62,6 +59,14 @@ private:
     return owned{raw};
   }
 
+  /// The thread is in the relaxed mode for heddle's own calls, which would hide the function's
+  /// slips.
+  void call_in_mode(const operation& op, cudaStreamCaptureMode mode) const {
+    const capture_mode_guard guard{mode};
+    make_captured_calls(op, stream_.get());
+  }
+
+  /// Adds the rules of capture to an error that says that one was broken.
   [[noreturn]] HEDDLE_COLD static void rethrow_explained() {
     try {
       throw;
@@ -77,7 +82,7 @@ private:
   }
 
   capture_checks checks_;
-  owned<cudaStream_t> stream_;
+  owned<cudaStream_t> stream_;  // made by the first capture
 };
 
 }  // namespace heddle::detail

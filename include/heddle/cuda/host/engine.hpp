@@ -9,100 +9,31 @@
 #include <span>
 
 #include <heddle/cuda/backend.hpp>
+#include <heddle/cuda/host/cuda_recorder.hpp>
 #include <heddle/cuda/host/event_timeline.hpp>
 #include <heddle/cuda/host/instance_cache.hpp>
-#include <heddle/cuda/host/rules.hpp>
 #include <heddle/cuda/host/stream_issuer.hpp>
 #include <heddle/data/var.hpp>
 #include <heddle/execute/engine.hpp>
 
 namespace heddle::detail {
 
-/// What a CUDA executable and its snapshots share: they record operations for one device.
-class cuda_recorder : public engine {
-public:
-  /// In serial mode the calls are made at each launch instead.
-  void capture(operation& op) {
-    if (!options().serial) lower_.captures().complete(op);
-  }
-
-  void destroy() noexcept final {
-    const cuda_scope scope{device(), std::nothrow};
-    delete this;
-  }
-
-  [[nodiscard]] const own_kernels& kernels() const noexcept { return lower_.kernels(); }
-  [[nodiscard]] int device() const noexcept { return lower_.facts().ordinal; }
-
-  /// Destroys the snapshots whose graphs are gone. CUDA says so where CUDA may not be called.
-  HEDDLE_COLD static void release_finished() noexcept {
-    cuda_recorder* next = finished().exchange(nullptr);
-    while (next != nullptr) std::exchange(next, next->next_finished_)->destroy();
-  }
-
-protected:
-  cuda_recorder(std::shared_ptr<const program> source, const backend_table& its_table,
-                const executable_options& given, const own_kernels& kernels,
-                std::shared_ptr<timeline> its_line, capture_checks checks)
-      : engine{std::move(source), its_table, given, std::move(its_line)},
-        lower_{*this, kernels, &run_host_node, checks} {}
-
-  void vet(std::uint32_t task, const operation* chain) final {
-    cuda_rules{lower_, task}.check(chain);
-  }
-
-  /// The destructor of a CUDA user object.
-  static void CUDART_CB finish(void* data) {
-    auto* const self = static_cast<cuda_recorder*>(data);
-    self->next_finished_ = finished().load();
-    while (!finished().compare_exchange_weak(self->next_finished_, self)) {
-    }
-  }
-
-  lowering lower_;
-
-private:
-  HEDDLE_SHARED_STATE static std::atomic<cuda_recorder*>& finished() noexcept {
-    static std::atomic<cuda_recorder*> list{nullptr};
-    return list;
-  }
-
-  static void CUDART_CB run_host_node(void* data) {
-    const auto& op = *static_cast<const operation*>(data);
-    host_origin origin{};
-    std::memcpy(&origin, op.payload(), sizeof origin);
-    auto& self = static_cast<cuda_recorder&>(*static_cast<recording_host*>(origin.engine));
-    const timeline::presence inside{*self.line()};
-    in_host_node() = true;
-    try {
-      op.type->run(op, 0, 1);
-    } catch (...) {
-      note_task_failure(*self.line(), self.declared(), origin.task);
-    }
-    in_host_node() = false;
-  }
-
-  cuda_recorder* next_finished_ = nullptr;
-};
-
 class cuda_engine final : public cuda_recorder {
 public:
   HEDDLE_COLD cuda_engine(std::shared_ptr<const program> source, const backend_table& its_table,
-                          const executable_options& given, const own_kernels& kernels)
-      : cuda_recorder{std::move(source),
-                      its_table,
-                      checked(given),
-                      kernels,
+                          const executable_options& given)
+      : cuda_recorder{std::move(source), its_table, checked(given),
                       std::shared_ptr<timeline>{static_cast<timeline*>(new event_timeline)},
                       capture_checks::by_mode},
         // A blocking stream, so that launches follow work on the legacy default stream.
         stream_{make_stream(cudaStreamDefault)},
-        instances_{lower_,
+        timers_{*this},
+        instances_{lower_, timers_,
                    given.device_launch ? 1 : static_cast<std::size_t>(given.max_graphs.value)},
-        issuer_{lower_} {
+        issuer_{lower_, timers_} {
     release_finished();
     events().prepare(device());
-    if (given.profile) lower_.make_timers();
+    if (given.profile) timers_.create_events();
     if (given.device_launch) handle_ = box{new var<device_graph>{declared().name}};
   }
 
@@ -120,36 +51,32 @@ public:
 
   void update() override {
     const turn mine{*this};
-    const cuda_scope scope{device()};
+    const cuda_guard guard{device()};
     refuse_own_capture();
     update_on(stream());
   }
 
   void launch(caller /*after*/) override {
-    if (stream_is_shared_) {
-      const cuda_scope scope{device()};
-      refuse_own_capture();
-    }
-    launch_on(stream());
+    const turn mine{*this};
+    const cuda_guard guard{device()};
+    refuse_own_capture();
+    update_and_launch(stream());
   }
 
   /// It may destroy operations, and with them CUDA's handles.
   void wait() override {
-    const cuda_scope scope{device()};
+    const cuda_guard guard{device()};
     engine::wait();
   }
 
-  HEDDLE_NOINLINE void launch_on(cudaStream_t target) {
+  /// The guard is for this executable's device.
+  void launch_on(cudaStream_t target, const cuda_guard& /*entered*/) {
     const turn mine{*this};
-    const cuda_scope scope{device()};
-    update_on(target);
-    issue([&](launch_number number, std::span<const launch_ref> follows) {
-      submit(number, follows, target);
-    });
+    update_and_launch(target);
   }
 
   void run_alone(std::uint32_t task) override {
-    const cuda_scope scope{device()};
+    const cuda_guard guard{device()};
     issuer_.issue_task(stream(), task);
     try {
       check_cuda(cudaStreamSynchronize(stream()), "its work");
@@ -160,19 +87,8 @@ public:
   }
 
   [[nodiscard]] HEDDLE_COLD flat_vector<node_time> times() override {
-    const cuda_scope scope{device()};
-    const auto seconds = [](cudaEvent_t from, cudaEvent_t to) {
-      float milliseconds = 0;
-      check_cuda(cudaEventElapsedTime(&milliseconds, from, to), "cudaEventElapsedTime");
-      return static_cast<double>(milliseconds) * 1e-3;
-    };
-    flat_vector<node_time> found(plan().size());
-    for (std::uint32_t place = 0; place < found.size(); ++place) {
-      if (!lower_.is_timed(place) || !is_on(plan().node_at[place])) continue;
-      found[place] = {seconds(lower_.origin(), lower_.start_of(place)),
-                      seconds(lower_.start_of(place), lower_.end_of(place)), 1, no_index};
-    }
-    return found;
+    const cuda_guard guard{device()};
+    return timers_.read();
   }
 
   /// Keeps other threads from changing the executable.
@@ -214,6 +130,13 @@ private:
     fail<usage_error>(
         "the stream of graph \"{}\" is being captured; call launch(stream) to join that capture",
         declared().name);
+  }
+
+  HEDDLE_NOINLINE void update_and_launch(cudaStream_t target) {
+    update_on(target);
+    issue([&](launch_number number, std::span<const launch_ref> follows) {
+      submit(number, follows, target);
+    });
   }
 
   void update_on(cudaStream_t target) {
@@ -273,7 +196,7 @@ private:
     try {
       const named_range range{options().ranges, declared().name};
       if (options().profile)
-        check_cuda(cudaEventRecord(lower_.origin(), target), "cudaEventRecord");
+        check_cuda(cudaEventRecord(timers_.origin(), target), "cudaEventRecord");
       if (options().serial) {
         issuer_.issue_all(target);
       } else {
@@ -287,6 +210,7 @@ private:
   }
 
   owned<cudaStream_t> stream_;
+  profile_timers timers_;
   instance_cache instances_;
   stream_issuer issuer_;
   box<var<device_graph>> handle_;

@@ -4,13 +4,27 @@
 #include <cstddef>
 #include <mutex>
 
-#include <heddle/cuda/host/driver.hpp>
+#include <heddle/cuda/host/guards.hpp>
+#include <heddle/cuda/host/handles.hpp>
 #include <heddle/sync/timeline.hpp>
 
 namespace heddle::detail {
 
-/// Follows launches with two events. One is recorded after every launch; a checkpoint makes them
-/// trade roles, so that an earlier launch can be seen to end while later ones keep coming.
+/// Tells how far a CUDA executable's launches have come, with two events.
+///
+/// An event for each launch would have to be created, or pooled and queried. One event that is
+/// recorded after every launch costs a single call, and since launches end in order, it answers for
+/// all earlier ones too. But while launches keep coming, that event never completes, and nothing
+/// that an old launch used could be freed. So a checkpoint leaves the event on the latest launch
+/// and moves on to the other one, provided that the other one's launch is known to be over.
+///
+/// Invariant: `markers_[latest_]` has the highest launch that was published or skipped, and the
+/// other marker an earlier one. A question about a launch goes to the earlier marker that covers
+/// it. The event may be recorded again before it is used, which makes the wait longer, but not
+/// wrong.
+///
+/// A launch gets its number before it is submitted, and another thread may ask about it in between.
+/// That thread waits until `publish` or `skip` has been called, one of which always is.
 class event_timeline final : public timeline {
 public:
   event_timeline() = default;
@@ -19,7 +33,7 @@ public:
 
   /// Any thread that has asked about a launch may be the last to let go of this.
   ~event_timeline() override {
-    const cuda_scope scope{device_, std::nothrow};
+    const cuda_guard guard{device_, std::nothrow};
     for (marker& each : markers_) each.event = {};
   }
 
@@ -31,9 +45,11 @@ public:
     }
   }
 
-  /// Says that all of `launch` is on `stream`, which follows the earlier launches.
+  /// Says that all of `launch` is on `stream`, which follows the earlier launches. If the event
+  /// cannot be recorded, it waits for the stream instead, and gives the error.
   cudaError_t publish(launch_number launch, cudaStream_t stream) noexcept {
     std::unique_lock lock{mutex_};
+    HEDDLE_ASSERT(launch > markers_[latest_].launch);
     const cudaError_t status = cudaEventRecord(markers_[next_].event.get(), stream);
     if (succeeded(status)) {
       latest_ = next_;
@@ -66,23 +82,27 @@ public:
   }
 
 private:
+  /// Once the event is complete, so are the launches up to this one.
   struct marker {
     owned<cudaEvent_t> event;
     launch_number launch = 0;
   };
 
-  struct sighting {
+  /// A copy of a marker, for use outside the lock.
+  struct recorded_event {
     cudaEvent_t event;
     launch_number launch;
   };
 
-  [[nodiscard]] sighting earliest_from(launch_number launch) const noexcept {
+  /// The earlier marker that covers the launch, or else the latest. The caller holds the lock.
+  [[nodiscard]] recorded_event earliest_from(launch_number launch) const noexcept {
     const marker& older = markers_[1 - latest_];
     const marker& chosen = older.launch >= launch ? older : markers_[latest_];
     return {chosen.event.get(), chosen.launch};
   }
 
-  sighting covering(launch_number launch) {
+  /// Waits until the launch has been submitted.
+  recorded_event covering(launch_number launch) {
     refuse_in_host_node();
     std::unique_lock lock{mutex_};
     published_.wait(lock, [&] { return markers_[latest_].launch >= launch; });
@@ -97,33 +117,34 @@ private:
 
   bool poll(launch_number launch) override {
     if (runs_here()) return false;
-    const cuda_scope scope{device_};
+    const cuda_guard guard{device_};
     const std::lock_guard lock{mutex_};
-    const sighting seen = earliest_from(launch);
-    if (seen.launch < launch) return false;
-    const cudaError_t status = cudaEventQuery(seen.event);
+    const recorded_event recorded = earliest_from(launch);
+    if (recorded.launch < launch) return false;
+    const cudaError_t status = cudaEventQuery(recorded.event);
     if (status == cudaErrorNotReady) {
+      // "Not ready" must not stay as the last error, and an error of the user's must.
       if (cudaPeekAtLastError() == status) succeeded(status);
       return false;
     }
     check_cuda(status, "a launch");
-    advance(seen.launch);
+    advance(recorded.launch);
     return true;
   }
 
   void block(launch_number launch) override {
-    const sighting seen = covering(launch);
-    const cuda_scope scope{device_, std::nothrow};  // a destructor must wait in any case
-    check_cuda(cudaEventSynchronize(seen.event), "a launch");
-    advance(seen.launch);
+    const recorded_event recorded = covering(launch);
+    const cuda_guard guard{device_, std::nothrow};  // a destructor must wait in any case
+    check_cuda(cudaEventSynchronize(recorded.event), "a launch");
+    advance(recorded.launch);
   }
 
   int device_ = any_device;
-  std::mutex mutex_;
+  std::mutex mutex_;  // guards the markers
   std::condition_variable published_;
   marker markers_[2];
-  std::size_t latest_ = 0;
-  std::size_t next_ = 0;
+  std::size_t latest_ = 0;  // the marker that was recorded last
+  std::size_t next_ = 0;    // the marker that the next launch records
 };
 
 }  // namespace heddle::detail

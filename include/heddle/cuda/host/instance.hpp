@@ -7,37 +7,44 @@
 
 #include <heddle/cuda/host/emitter.hpp>
 #include <heddle/cuda/host/named_memory.hpp>
+#include <heddle/cuda/host/node_edits.hpp>
 
 namespace heddle::detail {
 
-/// One difference between a node and the operation that it stands for.
-struct node_edit {
-  operation* op;
-  std::uint32_t node;
-  bool on;
-  bool needs_params;
-  bool needs_switch;
-  bool in_body;
-};
-
 /// One executable graph, with the source graph that its nodes are named by.
+///
+/// Instantiating costs far more than a launch, so an instance follows its tasks' changes for as
+/// long as CUDA allows. It is told which tasks changed, lists the edits that those need, and
+/// applies them in one of two ways:
+/// - a patch sets each changed node in the executable graph, at a cost that grows with the edits;
+/// - a whole-graph update sets them in the source graph, and has CUDA compare all nodes. It is for
+///   nodes in bodies, where CUDA promises no patch, for many edits, and for a refused patch.
+///
+/// Invariant: the executable graph has the parameters that the table gives, and these are the
+/// present operations' except at the stale positions. The source graph has them too, except where
+/// `source_lags`. It catches up only before a whole-graph update, so a patch is one call.
+///
+/// The device must be current for every call.
 class instance {
 public:
+  /// The cost of an update that cannot be made.
   static constexpr std::size_t unreachable = SIZE_MAX;
   /// This many changed nodes are always patched one by one.
   static constexpr std::size_t few_nodes = 16;
 
-  HEDDLE_NOINLINE instance(lowering& lower, cudaStream_t upload_stream)
+  /// Builds, instantiates and uploads a graph of the present operations. Throws `cuda_error`.
+  HEDDLE_NOINLINE instance(lowering& lower, const profile_timers& timers,
+                           cudaStream_t upload_stream)
       : source_{lower.source()},
         table_{lower},
         graph_{make_graph()},
         is_stale_(source_.plan().size()) {
     stale_.reserve(is_stale_.size());
-    emitter{table_, graph_use::updated}.emit(graph_.get(), {});
+    emitter{table_, timers, graph_use::updated}.emit(graph_.get(), {});
     instantiate();
     for (const graph_node& node : table_.nodes) {
-      names_memory_ =
-          names_memory_ || node.form == node_form::copy || node.form == node_form::child;
+      if (node.form == node_form::copy || node.form == node_form::child) may_name_memory_ = true;
+      // A new executable graph has all nodes enabled.
       if (node.role != node_role::switchable || node.on) continue;
       check_cuda(cudaGraphNodeSetEnabled(exec(), node.handle, 0), "cudaGraphNodeSetEnabled");
     }
@@ -53,10 +60,13 @@ public:
     check_cuda(cudaGraphUpload(exec(), stream), "cudaGraphUpload");
   }
 
+  /// Marks the tasks' positions as stale. The list has room for all.
   void note_changes(std::span<const std::uint32_t> tasks) noexcept {
     for (const std::uint32_t task : tasks) {
-      const std::uint32_t place = source_.plan().place_of[task];
-      if (std::exchange(is_stale_[place], std::uint8_t{1}) == 0) stale_.push_back(place);
+      const std::uint32_t position = source_.plan().place_of[task];
+      if (is_stale_[position]) continue;
+      is_stale_[position] = true;
+      stale_.push_back(position);
     }
   }
 
@@ -64,63 +74,50 @@ public:
   /// more than `limit`, or if no edits can.
   HEDDLE_NOINLINE std::size_t compare(flat_vector<node_edit>& edits, std::size_t limit) const {
     edits.clear();
-    for (const std::uint32_t place : stale_) {
-      if (!compare_place(place, edits) || edits.size() > limit) return unreachable;
+    for (const std::uint32_t position : stale_) {
+      if (!list_edits(table_, position, edits) || edits.size() > limit) return unreachable;
     }
     return edits.size();
   }
 
   /// Whether a node names memory that has been freed. Nothing but destruction is safe then. Only a
   /// node that is off, or whose task has changed, can: the others use what their variables hold.
-  [[nodiscard]] bool outlives_its_memory() const { return names_memory_ && finds_freed_memory(); }
+  [[nodiscard]] bool outlives_its_memory() const {
+    return may_name_memory_ && finds_freed_memory();
+  }
 
-  /// Patches or updates the graph. Returns null on success, or else the reason; the instance must
-  /// then be destroyed.
+  /// Applies the edits that `compare` has just listed, and fills in the report. Returns null on
+  /// success, or else the reason. The instance must then be destroyed, as it must after a throw.
   HEDDLE_NOINLINE const char* update(std::span<const node_edit> edits, update_report& report) {
     constexpr const char* refused = "CUDA refused to update the executable graph";
-    std::size_t setter_calls = 0;
-    bool in_body = false;
-    for (const node_edit& edit : edits) {
-      graph_node& node = table_.nodes[edit.node];
-      node.on = edit.on;
-      if (edit.needs_switch && node.form == node_form::copy) note_switched_copy(edit.node);
-      if (!edit.needs_params) continue;
-      table_.hold(node, edit.on ? edit.op : nullptr);
-      node.source_lags = true;
-      ++setter_calls;
-      in_body = in_body || edit.in_body;
-    }
-    for (const std::uint32_t place : stale_) is_stale_[place] = 0;
-    stale_.clear();
+    const edit_summary summary = enter_in_table(edits);
     report.nodes = edits.size();
     if (edits.empty()) return nullptr;
 
-    const double share = source_.options().whole_update_share;
-    report.step = update_step::whole_graph;
-    if (in_body) {
-      report.reason = "a node in a control-flow body changed";
-    } else if (setter_calls > few_nodes && !table_.has_memory_nodes &&
-               static_cast<double>(setter_calls) > share * static_cast<double>(node_count())) {
-      report.reason = "a large share of the nodes changed";
-    } else if (!patch(edits)) {
-      report.reason = "CUDA refused to patch a node";
-    } else {
+    const char* why_whole = reason_not_to_patch(summary);
+    if (why_whole == nullptr && !patch(edits)) why_whole = "CUDA refused to patch a node";
+    if (why_whole == nullptr) {
       report.step = update_step::patch;
       report.reason = "operations changed";
-    }
-    if (report.step == update_step::whole_graph) {
-      if (table_.has_memory_nodes)
+    } else {
+      report.step = update_step::whole_graph;
+      report.reason = why_whole;
+      if (table_.has_memory_nodes) {
         return "a capture allocates, which rules out a whole-graph update";
+      }
       if (!update_whole()) return refused;
     }
     return flip_switches(edits) ? nullptr : refused;
   }
 
-  std::uint64_t last_used = 0;
-  /// `bindings::layout` when it was last used.
-  std::uint64_t layout = 0;
-
 private:
+  /// Of the edits that need new parameters.
+  struct edit_summary {
+    std::size_t count = 0;
+    bool any_in_body = false;
+  };
+
+  /// Names the task if CUDA says which node it refused.
   void instantiate() {
     cudaGraphInstantiateParams params{};
     if (source_.options().device_launch) params.flags = cudaGraphInstantiateFlagDeviceLaunch;
@@ -129,54 +126,41 @@ private:
       check_cuda(cudaGraphInstantiateWithParams(&made, graph(), &params),
                  "instantiating the graph");
     } catch (const cuda_error&) {
-      const std::uint32_t node = table_.owner_of(params.errNode_out);
-      if (node < source_.declared().task_count()) rethrow_named(source_.declared(), node);
+      const std::uint32_t task = table_.owner_of(params.errNode_out);
+      if (task < source_.declared().task_count()) rethrow_named(source_.declared(), task);
       throw;
     }
     exec_ = owned{made};
   }
 
-  /// Whether an update can make the node do what `op` does, or nothing if that is not `on`.
-  [[nodiscard]] bool can_stand_for(const graph_node& node, const operation& op, bool on) const {
-    if (node.role == node_role::omitted) return !on;
-    if (!on && node.role == node_role::switchable) return true;
-    if (!on && node.role == node_role::rigid) return false;
-    if (on && node.held == &op) return true;
-    if (on && form_of(op) != node.form) return false;
-    if (node.form == node_form::child) {
-      return capture_of(*node.held).contents.can_be_patched_to(capture_of(op).contents);
+  /// Brings the table up to date, ahead of the two graphs.
+  edit_summary enter_in_table(std::span<const node_edit> edits) {
+    edit_summary summary;
+    for (const node_edit& edit : edits) {
+      graph_node& node = table_.nodes[edit.node];
+      node.on = edit.on;
+      if (edit.needs_switch && node.form == node_form::copy) note_switched_copy(edit.node);
+      if (!edit.needs_params) continue;
+      table_.hold(node, edit.on ? edit.op : nullptr);
+      node.source_lags = true;
+      ++summary.count;
+      summary.any_in_body = summary.any_in_body || edit.in_body;
     }
-    // CUDA accepts a kernel with another cluster shape, and then launches it with the old one.
-    return node.form != node_form::kernel ||
-           table_.lower.same_clusters(node.held, on ? &op : nullptr);
+    for (const std::uint32_t position : stale_) is_stale_[position] = false;
+    stale_.clear();
+    return summary;
   }
 
-  bool compare_place(std::uint32_t place, flat_vector<node_edit>& edits) const {
-    const std::uint32_t task = source_.plan().node_at[place];
-    const bool task_on = source_.is_on(task);
-    const bool in_body = place >= source_.plan().places_in(0).to;
-    operation* op = source_.operations_of(task);
-    for (std::uint32_t at = table_.first_node[place]; at < table_.first_node[place + 1]; ++at) {
-      const graph_node& node = table_.nodes[at];
-      if (node.role == node_role::frame) continue;
-      if (op == nullptr) return false;
-      const bool on = task_on && op->count != 0;
-      if (!can_stand_for(node, *op, on)) return false;
-      const bool switchable = node.role == node_role::switchable;
-      const bool needs_params =
-          on ? node.held == nullptr || !same_operation(*node.held, *op) : node.on && !switchable;
-      const bool needs_switch = switchable && on != node.on;
-      const bool setter = node.role == node_role::setter;
-      if (needs_params || needs_switch) {
-        const bool at_loop_end =
-            setter && table_.setters[node.setter].does == condition_setter::job::repeat_loop;
-        edits.push_back({op, at, on, needs_params, needs_switch, in_body || at_loop_end});
-      }
-      if (!setter) op = op->next;
-    }
-    return op == nullptr || op->type->kind == operation_kind::condition;
+  /// Null if patching is worth trying.
+  [[nodiscard]] const char* reason_not_to_patch(edit_summary summary) const noexcept {
+    if (summary.any_in_body) return "a node in a control-flow body changed";
+    if (summary.count <= few_nodes || table_.has_memory_nodes) return nullptr;
+    const double most = source_.options().whole_update_share * static_cast<double>(node_count());
+    if (static_cast<double>(summary.count) > most) return "a large share of the nodes changed";
+    return nullptr;
   }
 
+  /// Stops at the first node that CUDA refuses, and gives false.
   bool patch(std::span<const node_edit> edits) {
     for (const node_edit& edit : edits) {
       if (!edit.needs_params) continue;
@@ -192,34 +176,11 @@ private:
     return true;
   }
 
-  void note_switched_copy(std::uint32_t node) {
-    if (!table_.nodes[node].on) {
-      disabled_copies_.push_back(node);
-      return;
-    }
-    *std::find(disabled_copies_.begin(), disabled_copies_.end(), node) = disabled_copies_.back();
-    disabled_copies_.pop_back();
-  }
-
-  [[nodiscard]] HEDDLE_NOINLINE bool finds_freed_memory() const {
-    for (const std::uint32_t node : disabled_copies_) {
-      if (may_name_freed_memory(*table_.nodes[node].held, nullptr, source_)) return true;
-    }
-    for (const std::uint32_t place : stale_) {
-      const std::uint32_t task = source_.plan().node_at[place];
-      const operation* const present = source_.is_on(task) ? source_.operations_of(task) : nullptr;
-      for (std::uint32_t at = table_.first_node[place]; at < table_.first_node[place + 1]; ++at) {
-        const operation* const held = table_.nodes[at].held;
-        if (held != nullptr && may_name_freed_memory(*held, present, source_)) return true;
-      }
-    }
-    return false;
-  }
-
   /// The source graph first gets every patch so far, or the update would undo them.
   bool update_whole() {
     for (graph_node& node : table_.nodes) {
-      if (!std::exchange(node.source_lags, false)) continue;
+      if (!node.source_lags) continue;
+      node.source_lags = false;
       node_params params;
       table_.describe(node, params);
       if (!succeeded(set_in_graph(node.handle, params))) return false;
@@ -228,6 +189,7 @@ private:
     return succeeded(cudaGraphExecUpdate(exec(), graph(), &result));
   }
 
+  /// Whether a node is enabled is kept in the executable graph alone, through both kinds of update.
   [[nodiscard]] bool flip_switches(std::span<const node_edit> edits) const {
     for (const node_edit& edit : edits) {
       if (!edit.needs_switch) continue;
@@ -237,14 +199,41 @@ private:
     return true;
   }
 
+  HEDDLE_COLD void note_switched_copy(graph_node_index node) {
+    if (!table_.nodes[node].on) {
+      disabled_copies_.push_back(node);
+      return;
+    }
+    graph_node_index* const entry =
+        std::find(disabled_copies_.begin(), disabled_copies_.end(), node);
+    HEDDLE_ASSERT(entry != disabled_copies_.end());
+    *entry = disabled_copies_.back();
+    disabled_copies_.pop_back();
+  }
+
+  [[nodiscard]] HEDDLE_NOINLINE bool finds_freed_memory() const {
+    for (const graph_node_index node : disabled_copies_) {
+      if (may_name_freed_memory(*table_.nodes[node].held, nullptr, source_)) return true;
+    }
+    for (const std::uint32_t position : stale_) {
+      const std::uint32_t task = source_.plan().node_at[position];
+      const operation* const present = source_.is_on(task) ? source_.operations_of(task) : nullptr;
+      for (const graph_node_index node : table_.nodes_at(position)) {
+        const operation* const held = table_.nodes[node].held;
+        if (held != nullptr && may_name_freed_memory(*held, present, source_)) return true;
+      }
+    }
+    return false;
+  }
+
   engine& source_;
   node_table table_;
   owned<cudaGraph_t> graph_;
   owned<cudaGraphExec_t> exec_;
-  flat_vector<std::uint8_t> is_stale_;  // by place
-  flat_vector<std::uint32_t> stale_;
-  flat_vector<std::uint32_t> disabled_copies_;  // nodes; each keeps its last parameters
-  bool names_memory_ = false;                   // some node may
+  flat_vector<bool> is_stale_;        // by position
+  flat_vector<std::uint32_t> stale_;  // the positions whose tasks changed since the last update
+  flat_vector<graph_node_index> disabled_copies_;  // each keeps its last parameters
+  bool may_name_memory_ = false;                   // there is a copy node or a capture
 };
 
 }  // namespace heddle::detail

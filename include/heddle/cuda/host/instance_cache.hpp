@@ -2,124 +2,183 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <span>
-#include <utility>
 
 #include <heddle/cuda/host/instance.hpp>
+#include <heddle/detail/box.hpp>
 
 namespace heddle::detail {
 
-/// The executable graphs of one executable. There is one, unless views take turns in a way that
-/// changes many nodes: then each turn gets its own, up to a limit, and the patches stop.
+/// The executable graphs of one executable, and the choice among them at each update.
+///
+/// There is one, unless the program uses double buffering: a `swap` before every launch changes
+/// most nodes every time, and back again the time after. An executable graph for each arrangement
+/// of the buffers then makes those patches unnecessary. Every kept graph hears of every change, and
+/// only the one that is chosen is brought up to date, so any of them gives the right result; the
+/// choice decides only the cost.
+///
+/// An update takes the graph that last ran over the same memory, or else the one that needs the
+/// fewest edits. If those are many, and mostly lead back to memory that the views had lately, the
+/// buffers are being rotated, and the update makes another graph instead. The first time may be an
+/// accident, so going from one graph to two takes two such updates in a row.
+///
+/// The device must be current for every call.
 class instance_cache {
 public:
   static constexpr std::size_t capacity = 4;
 
-  instance_cache(lowering& lower, std::size_t limit) noexcept : lower_{lower}, limit_{limit} {}
+  /// Keeps up to `limit` graphs.
+  instance_cache(lowering& lower, const profile_timers& timers, std::size_t limit) noexcept
+      : lower_{lower}, timers_{timers}, limit_{limit} {
+    HEDDLE_ASSERT(limit >= 1 && limit <= capacity);
+  }
 
-  /// Null before the first update, and after one that failed.
+  /// The graph to launch. Null before the first update, and after one that failed.
   [[nodiscard]] const instance* current() const noexcept {
-    return ready_ ? kept_[0].get() : nullptr;
+    return ready_ ? kept_[0].graph.get() : nullptr;
   }
 
   /// Keeps the current graph from being launched before the next update.
   void invalidate() noexcept { ready_ = false; }
 
+  /// Makes current a graph with the present operations, of which those of `tasks` have changed, and
+  /// fills in the report. A new graph is uploaded on the stream. Throws `cuda_error`.
   HEDDLE_NOINLINE void update(std::span<const std::uint32_t> tasks, cudaStream_t upload_stream,
                               update_report& report) {
     ready_ = false;
     ++clock_;
     while (count_ > 1 && idle_for(count_ - 1) > longest_idle) drop(count_ - 1);
-    for (std::size_t at = 0; at < count_; ++at) kept_[at]->note_changes(tasks);
-    const char* reason =
-        lower_.source().has_been_updated() ? "the last update failed" : "this is the first update";
-    for (std::size_t at = count_; at-- > 0;) {
-      if (!kept_[at]->outlives_its_memory()) continue;
-      drop(at);
-      reason = "a copy or a capture named memory that may have been freed";
+    for (std::size_t at = 0; at < count_; ++at) kept_[at].graph->note_changes(tasks);
+    const char* const why_new = count_ == 0 ? reason_for_first() : reuse(report);
+    if (why_new != nullptr) {
+      add(upload_stream);
+      report = {update_step::instantiate, report.tasks, kept_[0].graph->node_count(), why_new};
     }
-    if (count_ != 0) reason = reuse(report);
-    if (reason != nullptr) {
-      kept_[count_] = box<instance>{new instance{lower_, upload_stream}};
-      bring_to_front(count_++);
-      report = {update_step::instantiate, report.tasks, kept_[0]->node_count(), reason};
-    }
-    kept_[0]->last_used = clock_;
-    kept_[0]->layout = layout();
+    kept_[0].last_used = clock_;
+    kept_[0].arrangement = arrangement();
     ready_ = true;
   }
 
 private:
-  static constexpr std::uint64_t longest_idle = 64;  // updates
+  /// A graph that goes unused for more updates than this is dropped.
+  static constexpr std::uint64_t longest_idle = 64;
+  static constexpr const char* reshaped = "a task's operations changed in number, kind or shape";
 
-  [[nodiscard]] std::uint64_t idle_for(std::size_t at) const noexcept {
-    return clock_ - kept_[at]->last_used;
-  }
+  struct entry {
+    box<instance> graph;
+    std::uint64_t last_used = 0;    ///< by `clock_`
+    std::uint64_t arrangement = 0;  ///< of the buffers, when it was last used
+  };
 
-  [[nodiscard]] std::uint64_t layout() const noexcept { return lower_.source().bound().layout(); }
-
-  void bring_to_front(std::size_t at) noexcept {
-    for (; at != 0; --at) kept_[at].swap(kept_[at - 1]);
-  }
-
-  void drop(std::size_t at) noexcept {
-    for (--count_; at != count_; ++at) kept_[at].swap(kept_[at + 1]);
-    kept_[at] = {};
-  }
-
+  /// A kept graph, and the number of its edits, which are in `edits_`.
   struct candidate {
     std::size_t index;
     std::size_t cost;
   };
 
-  /// The graph that last ran over this very memory, or else the one that needs the fewest edits.
-  /// Leaves its edits in `edits_`.
-  candidate nearest() {
-    for (std::size_t at = 0; at < count_; ++at) {
-      if (kept_[at]->layout != layout()) continue;
-      const std::size_t cost = kept_[at]->compare(edits_, instance::unreachable);
-      if (cost != instance::unreachable) return {at, cost};
-    }
-    const std::size_t limit = count_ == 1 ? instance::unreachable : instance::few_nodes;
-    candidate best{0, kept_[0]->compare(edits_, limit)};
-    if (count_ == 1 || best.cost != instance::unreachable) return best;
-    for (std::size_t at = count_; at-- > 0 && best.cost != 0;) {
-      const std::size_t cost = kept_[at]->compare(trial_, best.cost);
-      if (cost == instance::unreachable) continue;
-      best = {at, cost};
-      edits_.swap(trial_);
-    }
-    return best;
+  [[nodiscard]] std::uint64_t idle_for(std::size_t at) const noexcept {
+    return clock_ - kept_[at].last_used;
   }
 
-  /// Updates a kept graph, or gives the reason for making another.
+  [[nodiscard]] std::uint64_t arrangement() const noexcept {
+    return lower_.source().bound().layout();
+  }
+
+  [[nodiscard]] const char* reason_for_first() const noexcept {
+    return lower_.source().has_been_updated() ? "the last update failed"
+                                              : "this is the first update";
+  }
+
+  void add(cudaStream_t upload_stream) {
+    HEDDLE_ASSERT(count_ < limit_);
+    kept_[count_].graph = box<instance>{new instance{lower_, timers_, upload_stream}};
+    ++count_;
+    bring_to_front(count_ - 1);
+  }
+
+  void swap_with_next(std::size_t at) noexcept {
+    kept_[at].graph.swap(kept_[at + 1].graph);
+    std::swap(kept_[at].last_used, kept_[at + 1].last_used);
+    std::swap(kept_[at].arrangement, kept_[at + 1].arrangement);
+  }
+
+  void bring_to_front(std::size_t at) noexcept {
+    for (; at != 0; --at) swap_with_next(at - 1);
+  }
+
+  HEDDLE_NOINLINE void drop(std::size_t at) noexcept {
+    HEDDLE_ASSERT(at < count_);
+    --count_;
+    for (; at != count_; ++at) swap_with_next(at);
+    kept_[count_].graph = {};
+  }
+
+  /// Updates a kept graph and brings it to the front, or gives the reason for making another.
   const char* reuse(update_report& report) {
-    constexpr const char* reshaped = "a task's operations changed in number, kind or shape";
-    candidate best = nearest();
+    for (std::size_t left = count_; left != 0; --left) {
+      if (kept_[left - 1].graph->outlives_its_memory()) drop(left - 1);
+    }
+    if (count_ == 0) return "a copy or a capture named memory that may have been freed";
+    const candidate best = nearest();
     if (best.cost == instance::unreachable) {
       while (count_ != 0) drop(0);
       return reshaped;
     }
     // What differs over the same memory, such as a time step, would differ in another graph too.
-    if (best.cost > instance::few_nodes && kept_[best.index]->layout != layout()) {
-      const bool came_back = report.tasks != 0 && 2 * lower_.source().bound().novelty() < best.cost;
-      const bool again = std::exchange(came_back_before_, came_back);
-      if (came_back && count_ > 1 && idle_for(count_ - 1) > capacity) {
-        best.index = count_ - 1;
-        if (kept_[best.index]->compare(edits_, instance::unreachable) == instance::unreachable) {
-          drop(best.index);
-          return reshaped;
-        }
-      } else if (came_back && (again || count_ > 1) && count_ < limit_) {
-        return "views take turns, so each turn gets an executable graph of its own";
-      }
+    if (best.cost <= instance::few_nodes || kept_[best.index].arrangement == arrangement()) {
+      return update_kept(best.index, report);
     }
-    bring_to_front(best.index);
-    if (best.index != 0) report.reason = "a kept executable graph already has these values";
+    return follow_many_changes(best, report);
+  }
+
+  /// The graph that last ran over this very memory, or else the one that needs the fewest edits.
+  candidate nearest() {
+    for (std::size_t at = 0; at < count_; ++at) {
+      if (kept_[at].arrangement != arrangement()) continue;
+      const std::size_t cost = kept_[at].graph->compare(edits_, instance::unreachable);
+      if (cost != instance::unreachable) return {at, cost};
+    }
+    // A few edits to the latest graph are not worth a look at the others.
+    const std::size_t limit = count_ == 1 ? instance::unreachable : instance::few_nodes;
+    candidate best{0, kept_[0].graph->compare(edits_, limit)};
+    if (count_ == 1 || best.cost != instance::unreachable) return best;
+    for (std::size_t left = count_; left != 0 && best.cost != 0; --left) {
+      const std::size_t cost = kept_[left - 1].graph->compare(trial_, best.cost);
+      if (cost == instance::unreachable) continue;
+      best = {left - 1, cost};
+      edits_.swap(trial_);
+    }
+    return best;
+  }
+
+  /// Does what `reuse` does, when other memory makes even the nearest graph need many edits.
+  const char* follow_many_changes(candidate best, update_report& report) {
+    const bool rotating = report.tasks != 0 && 2 * lower_.source().bound().novelty() < best.cost;
+    const bool was_rotating = was_rotating_;
+    was_rotating_ = rotating;
+    if (!rotating) return update_kept(best.index, report);
+    // A graph that sat out a whole rotation is no part of it, and can take over this arrangement.
+    const std::size_t oldest = count_ - 1;
+    if (count_ > 1 && idle_for(oldest) > capacity) {
+      if (kept_[oldest].graph->compare(edits_, instance::unreachable) != instance::unreachable) {
+        return update_kept(oldest, report);
+      }
+      drop(oldest);
+      return reshaped;
+    }
+    if ((was_rotating || count_ > 1) && count_ < limit_) {
+      return "double buffering gets an executable graph for each arrangement of the buffers";
+    }
+    return update_kept(best.index, report);
+  }
+
+  /// Applies `edits_` to a graph and brings it to the front, or drops it and gives the reason.
+  const char* update_kept(std::size_t at, update_report& report) {
+    bring_to_front(at);
+    if (at != 0) report.reason = "a kept executable graph already has these values";
     const char* obstacle = nullptr;
     try {
-      obstacle = kept_[0]->update(edits_, report);
+      obstacle = kept_[0].graph->update(edits_, report);
     } catch (...) {
       drop(0);
       throw;
@@ -129,14 +188,15 @@ private:
   }
 
   lowering& lower_;
+  const profile_timers& timers_;
   std::size_t limit_;
-  box<instance> kept_[capacity];  // the latest first
+  entry kept_[capacity];  // the most recently used first
   std::size_t count_ = 0;
-  std::uint64_t clock_ = 0;
-  bool ready_ = false;
-  bool came_back_before_ = false;
+  std::uint64_t clock_ = 0;    // counts the updates
+  bool ready_ = false;         // the first graph is up to date
+  bool was_rotating_ = false;  // at the last update with many changes
   flat_vector<node_edit> edits_;
-  flat_vector<node_edit> trial_;
+  flat_vector<node_edit> trial_;  // room for another graph's edits, while two are compared
 };
 
 }  // namespace heddle::detail

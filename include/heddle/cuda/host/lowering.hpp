@@ -3,8 +3,8 @@
 #include <cstdint>
 
 #include <heddle/cuda/host/capturer.hpp>
-#include <heddle/cuda/host/driver.hpp>
-#include <heddle/cuda/kernels.hpp>
+#include <heddle/cuda/host/device.hpp>
+#include <heddle/cuda/host/own_kernels.hpp>
 #include <heddle/cuda/node_params.hpp>
 #include <heddle/execute/engine.hpp>
 
@@ -28,47 +28,51 @@ namespace heddle::detail {
 
 /// Whether the operation is a capture that allocates.
 [[nodiscard]] inline bool has_memory_nodes(const operation& op) noexcept {
-  return form_of(op) == node_form::child && capture_of(op).contents.has_memory_nodes();
+  return form_of(op) == node_form::child && captured_by(op).contents.has_memory_nodes();
 }
 
-/// Turns one executable's operations into node parameters.
+/// Turns one executable's operations into node parameters, for the device that is current when it
+/// is made. That device must be current for every call.
 class lowering {
 public:
-  lowering(engine& source, const own_kernels& kernels, cudaHostFn_t host_entry,
-           capture_checks checks)
-      : source_{source}, kernels_{kernels}, host_entry_{host_entry}, captures_{checks} {}
+  /// `host_entry` runs a host operation, whose address it gets.
+  lowering(engine& source, cudaHostFn_t host_entry, capture_checks checks)
+      : source_{source}, host_entry_{host_entry}, captures_{checks} {}
 
   [[nodiscard]] engine& source() const noexcept { return source_; }
-  [[nodiscard]] const own_kernels& kernels() const noexcept { return kernels_; }
   [[nodiscard]] const device_facts& facts() const noexcept { return device_.facts(); }
   [[nodiscard]] capturer& captures() noexcept { return captures_; }
 
-  /// The operation must have work to do.
+  /// The operation has work to do, and is no condition.
   HEDDLE_NOINLINE void describe(const operation& op, node_params& out) {
+    HEDDLE_ASSERT(op.count != 0 && op.type->kind != operation_kind::condition);
     out.form = form_of(op);
-    if (op.type->kind == operation_kind::host) {
-      out.host = {host_entry_, const_cast<operation*>(&op)};
-    } else if (op.type->kind == operation_kind::fill) {
-      const auto& fill = op.as<fill_payload>();
-      out.set_kernel(kernels_.fill, shape_to_move(kernels_.fill, op.count * fill.width),
-                     {&fill, &op.count});
-    } else if (op.type->kind != operation_kind::copy) {
-      device_of(op).describe(op, device_, out);
-    } else if (const auto& copy = op.as<copy_payload>(); copy.route.by_kernel) {
-      out.set_kernel(kernels_.copy, shape_to_move(kernels_.copy, op.count),
-                     {&copy.to, &copy.from, &op.count});
-    } else {
-      out.to = copy.to;
-      out.from = copy.from;
-      out.bytes = op.count;
+    switch (op.type->kind) {
+      case operation_kind::host:
+        out.host = {host_entry_, const_cast<operation*>(&op)};
+        break;
+      case operation_kind::fill:
+        describe_fill(op, out);
+        break;
+      case operation_kind::copy:
+        describe_copy(op, out);
+        break;
+      default:
+        device_of(op).describe(op, device_, out);
     }
   }
 
   /// Parameters that do nothing, for an empty, kernel or host node. CUDA refuses an empty grid.
   void describe_idle(node_form form, node_params& out) const noexcept {
+    HEDDLE_ASSERT(form == node_form::empty || form == node_form::kernel || form == node_form::host);
     out.form = form;
     if (form == node_form::kernel) out.set_kernel(kernels_.idle, {1, 1});
     if (form == node_form::host) out.host = {[](void*) {}, nullptr};
+  }
+
+  /// `out` points to `condition`.
+  void describe_condition(const condition_params& condition, node_params& out) const noexcept {
+    out.set_kernel(kernels_.condition, {1, 1}, {&condition});
   }
 
   /// Whether two kernel operations have one cluster shape. Null stands for the idle kernel.
@@ -78,30 +82,27 @@ public:
     return one == other || cluster_of(one) == cluster_of(other);
   }
 
-  /// With the `profile` option: the origin, and then a start and an end for each top-level place.
-  void make_timers() {
-    const std::size_t count = 1 + 2 * std::size_t{source_.plan().places_in(0).to};
-    timers_.reserve(count);
-    while (timers_.size() < count) timers_.push_back(make_event(cudaEventDefault));
-  }
-
-  [[nodiscard]] bool is_timed(std::uint32_t place) const noexcept {
-    return 2 * std::size_t{place} + 2 < timers_.size() &&
-           source_.plan().node_at[place] < source_.declared().task_count();
-  }
-  [[nodiscard]] cudaEvent_t origin() const noexcept { return timers_[0].get(); }
-  [[nodiscard]] cudaEvent_t start_of(std::size_t place) const noexcept {
-    return timers_[2 * place + 1].get();
-  }
-  [[nodiscard]] cudaEvent_t end_of(std::size_t place) const noexcept {
-    return timers_[2 * place + 2].get();
-  }
-
 private:
+  void describe_fill(const operation& op, node_params& out) {
+    const auto& fill = op.as<fill_payload>();
+    out.set_kernel(kernels_.fill, shape_to_move(kernels_.fill, op.count * fill.width),
+                   {&fill, &op.count});
+  }
+
+  void describe_copy(const operation& op, node_params& out) {
+    const auto& copy = op.as<copy_payload>();
+    if (out.form == node_form::kernel) {
+      out.set_kernel(kernels_.copy, shape_to_move(kernels_.copy, op.count),
+                     {&copy.to, &copy.from, &op.count});
+      return;
+    }
+    out.to = copy.to;
+    out.from = copy.from;
+    out.bytes = op.count;
+  }
+
   [[nodiscard]] launch_shape shape_to_move(const void* kernel, std::uint64_t bytes) {
-    const std::uint64_t threads = divide_up(bytes, bytes_per_thread);
-    const unsigned block = device_.block_size(kernel, threads);
-    return {device_.grid_size(threads, block), block};
+    return device_.shape_for(kernel, divide_up(bytes, bytes_per_thread));
   }
 
   /// Null for heddle's own kernels, which have no clusters.
@@ -115,11 +116,10 @@ private:
   }
 
   engine& source_;
-  own_kernels kernels_;
+  own_kernels kernels_ = own_kernel_addresses();
   device_info device_;
   cudaHostFn_t host_entry_;
   capturer captures_;
-  flat_vector<owned<cudaEvent_t>> timers_;
 };
 
 }  // namespace heddle::detail

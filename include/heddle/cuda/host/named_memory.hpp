@@ -2,8 +2,7 @@
 
 #include <cstdint>
 
-#include <heddle/cuda/capture.hpp>
-#include <heddle/cuda/host/driver.hpp>
+#include <heddle/cuda/host/allocation_id.hpp>
 #include <heddle/cuda/host/lowering.hpp>
 #include <heddle/execute/engine.hpp>
 
@@ -21,7 +20,7 @@ template <class Test>
            test(named_memory{copy.from, copy.route.from_allocation});
   }
   if (form_of(op) != node_form::child) return false;
-  for (const named_memory& memory : capture_of(op).contents.memory) {
+  for (const named_memory& memory : captured_by(op).contents.memory) {
     if (test(memory)) return true;
   }
   return false;

@@ -1,34 +1,38 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 
 #include <heddle/cuda/host/lowering.hpp>
 
 namespace heddle::detail {
 
+/// What a node stands for, which decides how it is turned off and what an update can make of it.
 enum class node_role : std::uint8_t {
-  frame,       // stands for no operation
-  switchable,  // an operation that CUDA can disable
-  swappable,   // an operation that is turned off by parameters that do nothing
-  setter,      // gives a conditional node its value
-  rigid,       // an operation that cannot be turned off
-  omitted,     // an empty node for such an operation while it is off
+  structure,   ///< no operation: a join, a task without any, a timer or a conditional node
+  switchable,  ///< an operation that CUDA can disable
+  swappable,   ///< an operation that is turned off by parameters that do nothing
+  condition,   ///< a condition kernel
+  rigid,       ///< an operation that cannot be turned off
+  omitted,     ///< an idle node in the stead of such an operation, while that is off
 };
 
-/// The shadow of one CUDA node, whose parameters cannot be read back from an executable graph.
+/// What heddle knows of one CUDA node, whose parameters cannot be read back from an executable
+/// graph.
 struct graph_node {
-  cudaGraphNode_t handle = nullptr;
-  operation* held = nullptr;  // whose parameters it has; null if they do nothing
-  std::uint32_t setter = 0;
+  cudaGraphNode_t handle = nullptr;  ///< in the source graph
+  operation* held = nullptr;         ///< whose parameters it has; null if they do nothing
+  std::uint32_t condition = 0;       ///< for a condition kernel: which of the table's `conditions`
   node_form form = node_form::empty;
-  node_role role = node_role::frame;
+  node_role role = node_role::structure;
   bool on = true;
-  bool source_lags = false;  // the executable graph was patched, and the source graph was not
+  bool source_lags = false;  ///< the executable graph was patched, and the source graph was not
 };
 
-/// The nodes of one CUDA graph, by place. A place's last node is the one that its successors
-/// follow.
+enum class graph_node_index : std::uint32_t { none = no_index };
+
+/// The nodes of one CUDA graph, by their position in the schedule. Each position has at least one,
+/// and its last is the one that its successors follow. The table holds the operations that the
+/// nodes' parameters come from, so those stay alive when their tasks record others.
 class node_table {
 public:
   explicit node_table(lowering& its_lowering) : lower{its_lowering} {}
@@ -37,20 +41,44 @@ public:
 
   ~node_table() { clear(); }
 
+  /// Lets go of the operations.
   void clear() noexcept {
     for (const graph_node& node : nodes) lower.source().pool().release(node.held);
     nodes.clear();
   }
 
-  void hold(graph_node& node, operation* op) const noexcept {
-    lower.source().pool().release(std::exchange(node.held, operation_pool::hold(op)));
+  void reserve(std::size_t positions) {
+    nodes.reserve(positions);
+    first_node_.reserve(positions + 1);
   }
 
+  /// Gives the nodes that were added since the last call to the next position.
+  void end_position() {
+    HEDDLE_ASSERT(first_node_.back() != nodes.next_index());
+    first_node_.push_back(nodes.next_index());
+  }
+
+  [[nodiscard]] index_range<graph_node_index> nodes_at(std::uint32_t position) const noexcept {
+    return {first_node_[position], first_node_[position + 1]};
+  }
+
+  [[nodiscard]] cudaGraphNode_t exit_of(std::uint32_t position) const noexcept {
+    return nodes[nodes_at(position).last - 1].handle;
+  }
+
+  /// Makes `op`, which may be null, the source of the node's parameters.
+  void hold(graph_node& node, operation* op) const noexcept {
+    operation* const before = node.held;
+    node.held = operation_pool::hold(op);
+    lower.source().pool().release(before);
+  }
+
+  /// The parameters that the node should have.
   void describe(const graph_node& node, node_params& out) {
-    if (node.role == node_role::setter) {
-      condition_setter& setter = setters[node.setter];
-      setter.condition = node.held ? node.held->as<condition_payload>() : condition_payload{};
-      out.set_kernel(lower.kernels().condition, {1, 1}, {&setter});
+    if (node.role == node_role::condition) {
+      condition_params& params = conditions[node.condition];
+      params.condition = node.held ? node.held->as<condition_payload>() : condition_payload{};
+      lower.describe_condition(params, out);
     } else if (node.held != nullptr) {
       lower.describe(*node.held, out);
     } else {
@@ -60,20 +88,22 @@ public:
 
   /// The task or join that a handle belongs to, or `no_index`.
   [[nodiscard]] HEDDLE_COLD std::uint32_t owner_of(cudaGraphNode_t handle) const noexcept {
-    for (std::uint32_t place = 0; place + 1 < first_node.size(); ++place) {
-      for (std::uint32_t at = first_node[place]; at < first_node[place + 1]; ++at) {
-        if (nodes[at].handle == handle) return lower.source().plan().node_at[place];
+    for (std::uint32_t position = 0; position + 1 < first_node_.size(); ++position) {
+      for (const graph_node_index at : nodes_at(position)) {
+        if (nodes[at].handle == handle) return lower.source().plan().node_at[position];
       }
     }
     return no_index;
   }
 
   lowering& lower;
-  flat_vector<graph_node> nodes;
-  flat_vector<std::uint32_t> first_node{0};
-  flat_vector<condition_setter> setters;
+  flat_vector<graph_node, graph_node_index> nodes;
+  flat_vector<condition_params> conditions;
   /// A capture allocates, so CUDA cannot update the graph as a whole.
   bool has_memory_nodes = false;
+
+private:
+  flat_vector<graph_node_index> first_node_{graph_node_index{0}};  // by position, and one more
 };
 
 }  // namespace heddle::detail

@@ -16,7 +16,7 @@ public:
   HEDDLE_COLD static cudaGraphNode_t add(cuda_engine& original, cudaGraph_t graph,
                                          node_span after) {
     const auto mine = original.take_turn();
-    const cuda_scope scope{original.device()};
+    const cuda_guard guard{original.device()};
     flat_vector<cudaGraphNode_t> dependencies;
     dependencies.append(after);
     release_finished();
@@ -26,7 +26,8 @@ public:
     self.bound().detach();
 
     node_table table{self.lower_};
-    emitter nodes{table, graph_use::snapshot};
+    const profile_timers no_timers{self};
+    emitter nodes{table, no_timers, graph_use::snapshot};
     // A child graph is added whole or not at all, but cannot hold conditional or allocation nodes.
     node_params child;
     owned<cudaGraph_t> own;
@@ -52,7 +53,6 @@ public:
       : cuda_recorder{original.built(),
                       original.table(),
                       {.share_temporaries = original.options().share_temporaries},
-                      original.kernels(),
                       original.line(),
                       capture_checks::none} {
     copy_switches(original);

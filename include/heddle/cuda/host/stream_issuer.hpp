@@ -3,6 +3,8 @@
 #include <cstdint>
 
 #include <heddle/cuda/host/lowering.hpp>
+#include <heddle/cuda/host/node_calls.hpp>
+#include <heddle/cuda/host/profile_timers.hpp>
 #include <heddle/execute/serial_walk.hpp>
 
 namespace heddle::detail {
@@ -10,18 +12,21 @@ namespace heddle::detail {
 /// Serial mode: puts the operations on one stream, with no graph. It waits for each condition.
 class stream_issuer final : serial_walk::visitor {
 public:
-  explicit stream_issuer(lowering& lower) noexcept : lower_{lower}, source_{lower.source()} {}
+  stream_issuer(lowering& lower, const profile_timers& timers) noexcept
+      : lower_{lower}, timers_{timers}, source_{lower.source()} {}
 
+  /// Issues one launch. Throws `cuda_error`, or what a captured function throws.
   HEDDLE_NOINLINE void issue_all(cudaStream_t stream) {
     stream_ = stream;
-    for (std::uint32_t place = 0; place < source_.plan().places_in(0).to; ++place) {
-      const bool timed = lower_.is_timed(place);
-      if (timed) check_cuda(cudaEventRecord(lower_.start_of(place), stream), "cudaEventRecord");
-      walk_.run(source_.declared(), source_.plan(), place, *this);
-      if (timed) check_cuda(cudaEventRecord(lower_.end_of(place), stream), "cudaEventRecord");
+    for (std::uint32_t position = 0; position < source_.plan().places_in(0).to; ++position) {
+      const bool timed = timers_.is_timed(position);
+      if (timed) check_cuda(cudaEventRecord(timers_.start_of(position), stream), "cudaEventRecord");
+      walk_.run(source_.declared(), source_.plan(), position, *this);
+      if (timed) check_cuda(cudaEventRecord(timers_.end_of(position), stream), "cudaEventRecord");
     }
   }
 
+  /// The same for one task that is no control flow.
   void issue_task(cudaStream_t stream, std::uint32_t task) {
     stream_ = stream;
     run(task);
@@ -45,7 +50,10 @@ private:
 
   void issue(const operation& op) const {
     const node_form form = form_of(op);
-    if (form == node_form::child) return capture_of(op).call(op, stream_);
+    if (form == node_form::child) {
+      make_captured_calls(op, stream_);
+      return;
+    }
     // CUDA may read pageable memory during the call, before earlier work has written it.
     if (form == node_form::copy && op.as<copy_payload>().route.from_allocation == 0) {
       check_cuda(cudaStreamSynchronize(stream_), "a launch");
@@ -66,10 +74,11 @@ private:
   }
 
   lowering& lower_;
+  const profile_timers& timers_;
   engine& source_;
   serial_walk walk_;
   cudaStream_t stream_ = nullptr;
-  unsigned char value_[16] = {};
+  unsigned char value_[16] = {};  // the latest condition; a failed read may still write it
 };
 
 }  // namespace heddle::detail

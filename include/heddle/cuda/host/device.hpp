@@ -1,39 +1,42 @@
 #pragma once
 
+// What an executable knows of its device and of the kernels on it, and the launch sizes that
+// follow.
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
-#include <heddle/cuda/runtime.hpp>
+#include <heddle/cuda/grid.hpp>
+#include <heddle/cuda/host/errors.hpp>
+#include <heddle/cuda/node_params.hpp>
 #include <heddle/detail/flat_vector.hpp>
-
-// What an executable knows of its device and of the kernels on it.
 
 namespace heddle::detail {
 
-inline constexpr unsigned warp_threads = 32;
-/// The launch bound of heddle's kernels. A block of this size has room for any number of registers.
-inline constexpr unsigned most_block_threads = 256;
-
-template <class Count>
-[[nodiscard]] HEDDLE_HD constexpr Count divide_up(Count count, Count by) noexcept {
-  return count / by + (count % by != 0 ? 1 : 0);
+/// It creates no context.
+[[nodiscard]] inline int current_device() {
+  int device = 0;
+  check_cuda(cudaGetDevice(&device), "cudaGetDevice");
+  return device;
 }
 
-template <class Count>
-[[nodiscard]] HEDDLE_HD constexpr Count at_most(Count count, Count limit) noexcept {
-  return count < limit ? count : limit;
+[[nodiscard]] inline std::uint32_t device_attribute(cudaDeviceAttr which, int device) {
+  int value = 0;
+  check_cuda(cudaDeviceGetAttribute(&value, which, device), "cudaDeviceGetAttribute");
+  return static_cast<std::uint32_t>(value);
 }
 
+/// What does not change about a device. The functions here throw `cuda_error`.
 struct device_facts {
   int ordinal = 0;
   std::uint32_t multiprocessors = 1;
-  std::uint32_t resident_threads = 1;  // on all multiprocessors together
-  std::uint32_t widest_grid = 1;
-  bool reaches_pageable = false;
-  bool has_siblings = false;  // the process sees other devices
-  bool has_switch_nodes = false;
-  bool moves_child_graphs = false;
+  std::uint32_t resident_threads = 1;  ///< on all multiprocessors together
+  std::uint32_t widest_grid = 1;       ///< in blocks along x
+  bool reaches_pageable = false;       ///< kernels can use any host memory
+  bool has_siblings = false;           ///< the process sees other devices
+  bool has_switch_nodes = false;       ///< one conditional node can pick among several bodies
+  bool moves_child_graphs = false;     ///< a child graph can hold allocation nodes
 
   HEDDLE_COLD static device_facts of_current() {
     refuse_in_host_node();
@@ -68,9 +71,9 @@ struct cluster_shape {
 
 struct kernel_facts {
   const void* function = nullptr;
-  std::size_t local_bytes = 0;  // of each thread
+  std::size_t local_bytes = 0;  ///< of each thread
   cluster_shape cluster{};
-  unsigned best_threads = 0;  // 0 until it is asked for
+  unsigned best_threads = 0;  ///< the best block size; 0 until it is asked for
 };
 
 /// Asks CUDA about each kernel once. The device must be current for every call.
@@ -87,8 +90,9 @@ public:
   [[nodiscard]] HEDDLE_NOINLINE unsigned block_size(const void* kernel, std::uint64_t threads) {
     if (threads <= warp_threads) return warp_threads;
     unsigned size = most_block_threads;
-    while (size > least_threads && threads < std::uint64_t{size} * facts_.multiprocessors)
+    while (size > least_threads && threads < std::uint64_t{size} * facts_.multiprocessors) {
       size /= 2;
+    }
     if (size == least_threads) return size;
     kernel_facts& entry = entry_of(kernel);
     if (entry.best_threads == 0) entry.best_threads = fullest_block(kernel);
@@ -101,9 +105,16 @@ public:
     return at_most(8 * facts_.resident_threads / block, facts_.widest_grid);
   }
 
+  /// Blocks for that many threads, or `enough_blocks` if that is fewer.
   [[nodiscard]] unsigned grid_size(std::uint64_t threads, unsigned block) const noexcept {
     return static_cast<unsigned>(
         at_most<std::uint64_t>(divide_up<std::uint64_t>(threads, block), enough_blocks(block)));
+  }
+
+  /// Both sizes, for a 1-D kernel that strides over the work of that many threads.
+  [[nodiscard]] launch_shape shape_for(const void* kernel, std::uint64_t threads) {
+    const unsigned block = block_size(kernel, threads);
+    return {grid_size(threads, block), block};
   }
 
 private:

@@ -1,20 +1,16 @@
 #pragma once
 
+// The kernels of `fill` and `copy`. Both cut the destination into aligned 16-byte words, which the
+// threads stride over, and the few loose bytes before and after those, which get a thread each.
+// They are templates so that many files may include them.
+
 #include <cstddef>
 #include <cstdint>
 
 #include <heddle/cuda/chunk.hpp>
-#include <heddle/cuda/loop_kernels.hpp>
 #include <heddle/record/basic_operations.hpp>
 
-// The kernels that run no code of the user's. All are templates, so that many files may include
-// them.
-
 namespace heddle::detail {
-
-/// Stands where a node has nothing to do but may have later.
-template <class = void>
-__global__ void idle_kernel() {}
 
 /// A range of bytes as aligned words of the widest kind, and the few bytes before and after them.
 struct word_range {
@@ -29,14 +25,15 @@ struct word_range {
     return number < head ? number : number + words * widest_word;
   }
 
-  std::uint64_t head;
+  std::uint64_t head;  ///< the bytes before the first word
   std::uint64_t words;
-  std::uint64_t loose;  // fewer than a warp has threads
+  std::uint64_t loose;  ///< the bytes in no word; fewer than a warp has threads
 };
 
 /// The bytes that a thread of `fill_kernel` or `copy_kernel` is to move.
 inline constexpr std::uint64_t bytes_per_thread = 2 * widest_word;
 
+/// Fills `count` elements.
 template <class = void>
 __global__ void __launch_bounds__(most_block_threads)
     fill_kernel(fill_payload fill, std::uint64_t count) {
@@ -55,7 +52,8 @@ __global__ void __launch_bounds__(most_block_threads)
   }
 }
 
-/// Stores whole words, and loads each in pieces of the type that `from` is aligned to.
+/// Stores whole words, and loads each in pieces of the type that `from` is aligned to. A thread
+/// loads two words before it stores either.
 template <class Load>
 __device__ void copy_words(void* to, const void* from, std::uint64_t words) {
   constexpr std::size_t loads = widest_word / sizeof(Load);
@@ -90,58 +88,5 @@ __global__ void __launch_bounds__(most_block_threads)
     to[offset] = from[offset];
   }
 }
-
-/// Gives a conditional node its value.
-struct condition_setter {
-  enum class job : std::uint8_t { test, pick, enter_loop, repeat_loop };
-
-  condition_payload condition{};  // no address while the task is disabled
-  cudaGraphConditionalHandle handle = 0;
-  std::uint64_t* passes = nullptr;  // null if the loop has no limit
-  std::uint64_t max_iterations = 0;
-  std::uint32_t body = 0;  // the body to test for, or the number of bodies to pick from
-  job does = job::test;
-  bool by_value = false;  // else any value but zero chooses body 0, and zero body 1
-};
-
-template <class Signed>
-__device__ std::uint64_t load_integer(const condition_payload& condition) {
-  const auto bits = *static_cast<const std::make_unsigned_t<Signed>*>(condition.address);
-  return condition.is_signed ? static_cast<std::uint64_t>(static_cast<Signed>(bits)) : bits;
-}
-
-/// What `condition_payload::read` gives, with one load.
-__device__ inline std::uint64_t load_condition(const condition_payload& condition) {
-  if (condition.width == 1) return load_integer<std::int8_t>(condition);
-  if (condition.width == 2) return load_integer<std::int16_t>(condition);
-  if (condition.width == 4) return load_integer<std::int32_t>(condition);
-  return load_integer<std::int64_t>(condition);
-}
-
-template <class = void>
-__global__ void condition_kernel(condition_setter setter) {
-  using job = condition_setter::job;
-  std::uint64_t choice = ~std::uint64_t{0};
-  if (setter.condition.address != nullptr) {
-    const std::uint64_t value = load_condition(setter.condition);
-    choice = setter.by_value ? value : (value != 0 ? 0 : 1);
-  }
-  unsigned result = choice == setter.body ? 1 : 0;
-  if (setter.does == job::pick) {
-    result = static_cast<unsigned>(choice < setter.body ? choice : setter.body);
-  }
-  if (setter.passes != nullptr) {
-    *setter.passes = setter.does == job::enter_loop ? 0 : *setter.passes + 1;
-    if (*setter.passes >= setter.max_iterations) result = 0;
-  }
-  cudaGraphSetConditional(setter.handle, result);
-}
-
-struct own_kernels {
-  const void* idle;
-  const void* fill;
-  const void* copy;
-  const void* condition;
-};
 
 }  // namespace heddle::detail

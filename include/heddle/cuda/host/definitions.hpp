@@ -1,0 +1,18 @@
+#pragma once
+
+// Every definition of the CUDA backend that is no template. A header-only program gets it in each
+// file that nvcc compiles, and any other program in exactly one.
+//
+// nvcc's device pass must see heddle's own kernels. It skips the host code where CUDA allows that,
+// which saves time.
+
+#include <heddle/cuda/host/own_kernels.hpp>
+
+#if HEDDLE_READS_HOST_CODE
+#include <heddle/cuda/backend_impl.hpp>
+#include <heddle/cuda/capture_impl.hpp>
+#include <heddle/cuda/events_impl.hpp>
+#include <heddle/cuda/launch_kernel_impl.hpp>
+#include <heddle/cuda/loop_kernels_impl.hpp>
+#include <heddle/cuda/map_plan_impl.hpp>
+#endif

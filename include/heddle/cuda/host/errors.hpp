@@ -1,0 +1,46 @@
+#pragma once
+
+// Turns CUDA's error codes into exceptions, and refuses CUDA calls where CUDA forbids them.
+
+#include <heddle/cuda/runtime.hpp>
+#include <heddle/detail/format.hpp>
+#include <heddle/error.hpp>
+
+namespace heddle::detail {
+
+/// For a call that may be refused. A failure also sets the thread's last error, which would
+/// otherwise turn up in the user's next check.
+inline bool succeeded(cudaError_t status) noexcept {
+  if (status != cudaSuccess) static_cast<void>(cudaGetLastError());
+  return status == cudaSuccess;
+}
+
+/// Throws `cuda_error`, and clears the thread's last error. `action` names what failed.
+[[noreturn]] HEDDLE_COLD HEDDLE_NOINLINE inline void throw_cuda(cudaError_t status,
+                                                                const char* action) {
+  succeeded(status);
+  const bool no_gpu = status == cudaErrorNoDevice || status == cudaErrorInsufficientDriver ||
+                      status == cudaErrorStubLibrary;
+  throw cuda_error{static_cast<int>(status),
+                   text("{} failed: {}{} ({})", action, no_gpu ? "there is no usable GPU: " : "",
+                        cudaGetErrorString(status), cudaGetErrorName(status))};
+}
+
+inline void check_cuda(cudaError_t status, const char* action) {
+  if (status != cudaSuccess) throw_cuda(status, action);
+}
+
+/// Whether this thread runs a host node, where a CUDA call may hang instead of failing.
+HEDDLE_SHARED_STATE inline bool& in_host_node() noexcept {
+  static thread_local bool inside = false;
+  return inside;
+}
+
+inline void refuse_in_host_node() {
+  if (!in_host_node()) return;
+  fail<usage_error>(
+      "a host function on the CUDA backend may not call CUDA, so CUDA work cannot be launched, "
+      "updated or awaited from inside it");
+}
+
+}  // namespace heddle::detail

@@ -1,0 +1,164 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include <heddle/cuda/host/node_calls.hpp>
+#include <heddle/cuda/host/node_table.hpp>
+
+namespace heddle::detail {
+
+/// What a graph is for. Only one that is updated needs nodes for the operations that are off.
+enum class graph_use : std::uint8_t { updated, snapshot };
+
+/// Adds nodes to a CUDA graph and to its table, each following the one before. The first of such a
+/// chain follows the nodes that were given to `follow`. The functions throw `cuda_error`.
+class node_writer {
+public:
+  node_writer(node_table& table, graph_use use)
+      : table_{table},
+        is_snapshot_{use == graph_use::snapshot},
+        // A graph for device launch may not hold empty nodes.
+        idle_form_{table.lower.source().options().device_launch ? node_form::kernel
+                                                                : node_form::empty} {}
+
+  /// Goes on in the top-level graph, or in a conditional node's.
+  void start_graph(cudaGraph_t graph, bool is_body) noexcept {
+    graph_ = graph;
+    in_body_ = is_body;
+    has_work_ = false;
+  }
+
+  /// Whether the present graph has got an operation or condition kernel that is no empty node.
+  [[nodiscard]] bool has_work() const noexcept { return has_work_; }
+
+  void start_chain() noexcept { after_.clear(); }
+  void follow(cudaGraphNode_t node) { after_.push_back(node); }
+  void follow(node_span nodes) { after_.append(nodes); }
+
+  /// Adds a node that does nothing, and leaves it out of the table.
+  HEDDLE_NOINLINE cudaGraphNode_t add_unlisted(node_form form) {
+    node_params idle;
+    table_.lower.describe_idle(form, idle);
+    return add(idle);
+  }
+
+  /// The same, in the cheapest form that the graph may hold.
+  cudaGraphNode_t add_unlisted() { return add_unlisted(idle_form_); }
+
+  /// Adds a node that only passes on order.
+  void add_join() { add_structure(add_unlisted()); }
+
+  HEDDLE_COLD void add_timer(cudaEvent_t event) {
+    node_params params;
+    params.form = node_form::record;
+    params.event = event;
+    add_structure(add(params));
+  }
+
+  /// An operation that is off gets a node that it can take over later, if its kind has one.
+  void add_operation(operation& op, bool task_on) {
+    graph_node& node = table_.nodes.push_back({});
+    node.on = task_on && op.count != 0;
+    node.form = form_of(op);
+    node.role = role_for(node.form, node.on);
+    // A kernel that CUDA disables gets its parameters now, so that enabling it takes one call.
+    const bool starts_disabled =
+        node.role == node_role::switchable && node.form == node_form::kernel && op.count != 0;
+    if (node.on || starts_disabled) table_.hold(node, &op);
+    if (node.role == node_role::omitted) node.form = idle_form_;
+    // A copy node needs memory that exists, so a copy that is off starts as an idle kernel.
+    if (!node.on && node.form == node_form::copy) node.form = node_form::kernel;
+    if (node.on && has_memory_nodes(op)) {
+      move_capture_in(node, op);
+    } else {
+      create(node);
+    }
+  }
+
+  /// Puts a condition kernel in the table, for `create` to add to a graph. `condition` is null
+  /// while the task is disabled.
+  graph_node_index list_condition(operation* condition, const condition_params& params) {
+    const graph_node_index index = table_.nodes.next_index();
+    table_.conditions.push_back(params);
+    graph_node& node = table_.nodes.push_back({});
+    node.condition = narrow_index(table_.conditions.size() - 1);
+    node.form = node_form::kernel;
+    node.role = node_role::condition;
+    node.on = condition != nullptr;
+    table_.hold(node, condition);
+    return index;
+  }
+
+  /// Adds a node that is in the table already.
+  HEDDLE_NOINLINE void create(graph_node& node) {
+    HEDDLE_ASSERT(node.handle == nullptr);
+    node_params params;
+    table_.describe(node, params);
+    has_work_ = has_work_ || params.form != node_form::empty;
+    node.handle = add(params);
+  }
+
+  /// A handle for one conditional node of the present graph.
+  [[nodiscard]] cudaGraphConditionalHandle make_handle() const {
+    cudaGraphConditionalHandle handle = 0;
+    check_cuda(cudaGraphConditionalHandleCreate(&handle, graph_, 0, 0),
+               "cudaGraphConditionalHandleCreate");
+    return handle;
+  }
+
+  /// Gives the graphs of its bodies, which are empty, and which CUDA owns.
+  std::span<const cudaGraph_t> add_conditional(cudaGraphConditionalHandle handle,
+                                               cudaGraphConditionalNodeType type,
+                                               std::size_t bodies) {
+    cudaGraphNodeParams params{};
+    params.type = cudaGraphNodeTypeConditional;
+    params.conditional.handle = handle;
+    params.conditional.type = type;
+    params.conditional.size = narrow_index(bodies);
+    cudaGraphNode_t node = nullptr;
+    check_cuda(add_generic_node(&node, graph_, after_, &params), "adding a conditional node");
+    continue_after(node);
+    add_structure(node);
+    return {params.conditional.phGraph_out, bodies};
+  }
+
+private:
+  /// CUDA can disable kernel and copy nodes, but does not promise that inside a body.
+  [[nodiscard]] node_role role_for(node_form form, bool on) const noexcept {
+    const bool can_disable = form == node_form::kernel || form == node_form::copy;
+    if (is_snapshot_ || (!can_disable && form != node_form::host)) {
+      return on ? node_role::rigid : node_role::omitted;
+    }
+    return can_disable && !in_body_ ? node_role::switchable : node_role::swappable;
+  }
+
+  cudaGraphNode_t add(const node_params& params) {
+    cudaGraphNode_t node = add_node(graph_, after_, params);
+    continue_after(node);
+    return node;
+  }
+
+  void add_structure(cudaGraphNode_t node) { table_.nodes.push_back({.handle = node}); }
+
+  HEDDLE_COLD void move_capture_in(graph_node& node, const operation& op) {
+    table_.has_memory_nodes = true;
+    node.handle = add_moved_child(graph_, after_, table_.lower.captures().take_graph(op));
+    continue_after(node.handle);
+  }
+
+  void continue_after(cudaGraphNode_t node) {
+    start_chain();
+    follow(node);
+  }
+
+  node_table& table_;
+  const bool is_snapshot_;
+  const node_form idle_form_;
+  cudaGraph_t graph_ = nullptr;
+  flat_vector<cudaGraphNode_t> after_;  // what the next node follows
+  bool in_body_ = false;
+  bool has_work_ = false;
+};
+
+}  // namespace heddle::detail

@@ -1,0 +1,139 @@
+#pragma once
+
+// The operation that launches a kernel of the user's own.
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <type_traits>
+#include <utility>
+
+#include <heddle/cuda/node_params.hpp>
+#include <heddle/record/arguments.hpp>
+#include <heddle/record/recorder.hpp>
+
+namespace heddle {
+
+/// What goes between `<<<` and `>>>`, without the stream.
+struct launch_config {
+  dim3 grid;                     ///< In blocks. If it is empty, the kernel does not run.
+  dim3 block;                    ///< In threads: 1 to 1024, and at most 64 in z.
+  std::size_t shared_bytes = 0;  ///< Dynamic shared memory, up to the device's limit.
+};
+
+namespace detail {
+
+/// A kernel and its checked configuration, packed because every kernel task holds one.
+struct kernel_launch {
+  static constexpr unsigned block_bits = 11;
+
+  const void* function;
+  std::uint32_t shared_bytes;
+  std::uint32_t grid_x;
+  std::uint16_t grid_y;
+  std::uint16_t grid_z;
+  std::uint32_t block;  ///< x, y and z, `block_bits` each from the low end
+
+  [[nodiscard]] bool is_empty() const noexcept { return grid_x == 0 || grid_y == 0 || grid_z == 0; }
+
+  /// Fills in all but the arguments.
+  void describe(node_params& out) const noexcept;
+
+  friend bool operator==(const kernel_launch&, const kernel_launch&) = default;
+};
+
+/// Checks and packs the configuration. On the CUDA backend it also lets the kernel have the shared
+/// memory. Throws what `launch_kernel` does.
+[[nodiscard]] kernel_launch prepare_launch(const recorder& r, const void* function,
+                                           const launch_config& config);
+
+/// Room for the addresses of a kernel's arguments, if `node_params` has too little.
+template <std::size_t Count, bool = (Count > node_params::most_arguments)>
+struct argument_room {
+  static void** addresses(node_params& out) noexcept { return out.arguments; }
+};
+
+template <std::size_t Count>
+struct argument_room<Count, true> {
+  void** addresses(node_params& /*out*/) noexcept { return own; }
+  void* own[Count] = {};
+};
+
+/// A launch with copies of its arguments, which have the types of the kernel's parameters.
+template <class Indices, class... Params>
+struct kernel_payload;
+
+template <std::size_t... Index, class... Params>
+struct kernel_payload<std::index_sequence<Index...>, Params...> : argument_room<sizeof...(Params)> {
+  static bool same_payload(const kernel_payload& left, const kernel_payload& right) {
+    return left.launch == right.launch &&
+           (same_value(item_at<Index>(left.values), item_at<Index>(right.values)) && ...);
+  }
+
+  static void describe(const operation& op, device_info& /*device*/, node_params& out) {
+    auto& self = op.as<kernel_payload>();
+    self.launch.describe(out);
+    out.kernel.kernelParams = self.addresses(out);
+    ((out.kernel.kernelParams[Index] = self.template address<Index, Params>()), ...);
+  }
+
+  static const void* function(const operation& op) {
+    return op.as<kernel_payload>().launch.function;
+  }
+
+  /// Makes equal arguments have equal bytes. A copy would undo that, so it is called on the payload
+  /// in the operation.
+  void clear_paddings() noexcept {
+    (clear_padding<device_compiler>(*address<Index, Params>()), ...);
+  }
+
+  template <std::size_t At, class Param>
+  Param* address() noexcept {
+    return const_cast<Param*>(std::addressof(item_at<At>(values)));
+  }
+
+  kernel_launch launch;
+  pack<Params...> values;
+};
+
+template <class Payload>
+inline constexpr device_operation kernel_on_device{node_form::kernel, &Payload::describe,
+                                                   &Payload::function};
+template <class Payload>
+inline constexpr operation_type kernel_type =
+    describe_device_operation<Payload>(operation_kind::native, "kernel", kernel_on_device<Payload>);
+
+/// Whether there is one argument for each parameter in the list, and each converts to its own.
+template <class Params, class... Args>
+inline constexpr bool fit_parameters = false;
+
+template <class... Params, class... Args>
+  requires(sizeof...(Params) == sizeof...(Args))
+inline constexpr bool fit_parameters<type_list<Params...>, Args...> =
+    (std::is_convertible_v<Args, Params> && ...);
+
+}  // namespace detail
+
+/// Records a launch of a `__global__` function. The arguments are converted to its parameters'
+/// types and copied. Call it in a task's closure, on its thread; it does not wait.
+///
+/// Throws `usage_error` if the configuration is beyond the device's limits, and `cuda_error` if
+/// CUDA refuses the shared memory. On the CPU backend the update throws `usage_error`.
+template <class... Params, class... Args>
+void launch_kernel(recorder& r, void (*kernel)(Params...), const launch_config& config,
+                   Args&&... args) {
+  constexpr bool fit = detail::fit_parameters<detail::type_list<Params...>, Args...>;
+  static_assert(fit, "heddle: the arguments must match the kernel's parameters in number and type");
+  if constexpr (fit) {
+    using payload = detail::kernel_payload<std::index_sequence_for<Params...>, Params...>;
+    const detail::kernel_launch launch =
+        detail::prepare_launch(r, HEDDLE_KERNEL_ADDRESS(kernel), config);
+    payload& added = recording_of(r).add<payload>(
+        detail::kernel_type<payload>, launch.is_empty() ? 0 : 1,
+        detail::argument_room<sizeof...(Params)>{}, launch,
+        detail::pack<Params...>{{static_cast<Params>(std::forward<Args>(args))}...});
+    added.clear_paddings();
+  }
+}
+
+}  // namespace heddle
