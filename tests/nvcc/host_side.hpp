@@ -3,6 +3,9 @@
 #include <cstddef>
 #include <vector>
 
+#include <heddle/declare/declaration_writer.hpp>
+#include <heddle/sync/registry.hpp>
+
 #include "support/cuda_tasks.hpp"
 
 // What the host compiler builds, for the file that nvcc builds to call.
@@ -31,5 +34,5 @@ static inline std::vector<std::size_t> sizes_in_this_file() {
           sizeof(heddle::recorder),      sizeof(heddle::executable_options),
           sizeof(heddle::update_report), sizeof(heddle::var<int>),
           sizeof(heddle::buffer<int>),   sizeof(heddle::detail::operation_type),
-          sizeof(heddle::detail::draft), sizeof(heddle::detail::registry)};
+          sizeof(heddle::detail::declaration_writer), sizeof(heddle::detail::registry)};
 }

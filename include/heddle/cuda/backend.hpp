@@ -2,8 +2,8 @@
 
 // The CUDA backend, and what its executables can do beyond any other.
 
+#include <concepts>
 #include <span>
-#include <type_traits>
 
 #include <heddle/cuda/runtime.hpp>
 #include <heddle/data/var.hpp>
@@ -40,7 +40,9 @@ class cuda_executable : public executable {
 public:
   /// Records nothing: the first `update` or `launch` does. Throws `cuda_error` if there is no
   /// usable GPU, and `usage_error` for options that are out of range or exclude each other.
-  explicit cuda_executable(const graph& source, const executable_options& options = {});
+  explicit cuda_executable(const graph& source, const executable_options& options);
+  /// The same, with the default options.
+  explicit cuda_executable(const graph& source);
 
   using executable::launch;
 
@@ -83,11 +85,9 @@ public:
 ///
 /// Throws `cuda_error` if CUDA fails, and `usage_error` if there is a launch to follow and the
 /// caller is a host function of the CUDA backend or a task of that launch.
-template <class... Vars>
+template <std::derived_from<awaitable_handle>... Vars>
 void stream_wait(cudaStream_t stream, const Vars&... vars) {
-  static_assert((std::is_base_of_v<detail::tracked, Vars> && ...),
-                "heddle: stream_wait takes variables and tokens");
-  (detail::order_stream_after(stream, *state_of(vars)), ...);
+  (detail::order_stream_after(stream, detail::state_of(vars)), ...);
 }
 
 }  // namespace heddle

@@ -1,11 +1,12 @@
 #pragma once
 
+#include <memory>
 #include <span>
 
 #include <heddle/cuda/backend.hpp>
 #include <heddle/cuda/host/allocators.hpp>
 #include <heddle/cuda/host/engine.hpp>
-#include <heddle/cuda/host/snapshot.hpp>
+#include <heddle/derive/graph.hpp>
 
 namespace heddle {
 namespace detail {
@@ -14,7 +15,7 @@ inline engine* make_cuda_engine(const graph& source, const executable_options& o
 
 inline constexpr backend_table cuda_table{
     .name = "cuda",
-    .is_cuda = true,
+    .runs_on = processor::device,
     .make_engine = &make_cuda_engine,
     .device_memory = {&allocate_device, &deallocate_device},
     .pinned_memory = {&allocate_pinned, &deallocate_pinned},
@@ -37,7 +38,9 @@ HEDDLE_COLD inline engine* make_cuda_engine(const graph& source,
 
 [[nodiscard]] inline cuda_engine& cuda_engine_of(const cuda_executable& owner) {
   engine& base = engine_of(owner);
-  if (!base.table().is_cuda) fail<usage_error>("this cuda_executable was assigned a CPU one");
+  if (base.recorded().table().runs_on != processor::device) {
+    fail<usage_error>("this cuda_executable was assigned a CPU one");
+  }
   return static_cast<cuda_engine&>(base);
 }
 
@@ -46,15 +49,16 @@ HEDDLE_ENTRY const backend_table* usable_cuda_table() noexcept {
 }
 
 HEDDLE_ENTRY void order_stream_after(cudaStream_t stream, const var_state& variable) {
-  for (const launch_ref& use : uses_of(variable, values::current_and_earlier)) {
-    const auto launches = use.line.lock();
+  const pending_launches pending = launches_using(variable, held_values::current_and_earlier);
+  for (const launch_ref& use : pending.entries()) {
+    const std::shared_ptr<timeline> launches = use.source.lock();
     if (launches == nullptr) continue;
     refuse_in_host_node();
     if (is_capturing(stream)) {
       // A capture cannot wait for work outside it, so that work ends before the capture goes on.
       launches->wait_for(use.launch);
     } else {
-      launches->order_stream(stream, use.launch);
+      order_stream(stream, *launches, use.launch);
     }
   }
 }
@@ -63,30 +67,24 @@ HEDDLE_ENTRY void order_stream_after(cudaStream_t stream, const var_state& varia
 
 HEDDLE_ENTRY backend cuda_backend() {
   detail::check_cuda(detail::find_gpu(), "choosing the CUDA backend");
-  return backend{detail::cuda_table};
+  return detail::backend_of(detail::cuda_table);
 }
 
 HEDDLE_ENTRY cuda_executable::cuda_executable(const graph& source,
                                               const executable_options& options)
     : executable{source, cuda_backend(), options} {}
 
+HEDDLE_ENTRY cuda_executable::cuda_executable(const graph& source)
+    : executable{source, cuda_backend()} {}
+
 HEDDLE_ENTRY void cuda_executable::launch(cudaStream_t stream) {
-  detail::cuda_engine& engine = detail::cuda_engine_of(*this);
-  const detail::cuda_guard guard{engine.device()};
-  if (!detail::is_capturing(stream)) {
-    engine.launch_on(stream, guard);
-    return;
-  }
-  const detail::capture_frontier frontier = detail::frontier_of_capture(stream);
-  cudaGraphNode_t end = add_to(frontier.graph, frontier.after);
-  detail::check_cuda(detail::continue_capture_after(stream, end),
-                     "cudaStreamUpdateCaptureDependencies");
+  detail::cuda_engine_of(*this).launch_on(stream);
 }
 
 HEDDLE_ENTRY cudaGraphNode_t cuda_executable::add_to(cudaGraph_t target,
                                                      std::span<const cudaGraphNode_t> after) {
   if (target == nullptr) detail::fail<usage_error>("add_to was given a null graph");
-  return detail::snapshot::add(detail::cuda_engine_of(*this), target, after);
+  return detail::cuda_engine_of(*this).add_snapshot(target, after);
 }
 
 HEDDLE_ENTRY cudaStream_t cuda_executable::stream() const {

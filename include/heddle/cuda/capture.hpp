@@ -68,9 +68,9 @@ template <class F>
 inline constexpr operation_type capture_type = describe_device_operation<capture_payload<F>>(
     operation_kind::native, "stream capture", capture_on_device);
 
-/// Captures the calls of an operation that `r` has just recorded. It does nothing on the CPU
+/// Captures the calls of an operation that has just been recorded. It does nothing on the CPU
 /// backend, or in serial mode, where each launch makes the calls.
-void complete_capture(recorder& r, operation& op);
+void complete_capture(const recording& out, operation& op);
 
 }  // namespace detail
 
@@ -88,10 +88,11 @@ void capture(recorder& r, F calls, cudaStreamCaptureMode mode = cudaStreamCaptur
   static_assert(std::is_invocable_v<F&, cudaStream_t>,
                 "heddle: the function to capture must take a cudaStream_t");
   using payload = detail::capture_payload<F>;
+  detail::recording& out = detail::recording_of(r);
   // The function is called in the payload, since the graph may point to what it has captured.
-  detail::operation& op = recording_of(r).append<payload>(
+  detail::operation& op = out.append<payload>(
       detail::capture_type<F>, 1, detail::capture_request{&payload::call, mode}, std::move(calls));
-  detail::complete_capture(r, op);
+  detail::complete_capture(out, op);
 }
 
 }  // namespace heddle

@@ -2,7 +2,7 @@
 
 #include <heddle/cuda/capture.hpp>
 #include <heddle/cuda/host/captured_graph.hpp>
-#include <heddle/cuda/host/cuda_recorder.hpp>
+#include <heddle/cuda/host/cuda_recording.hpp>
 
 namespace heddle::detail {
 
@@ -19,9 +19,8 @@ HEDDLE_ENTRY void describe_capture(const operation& op, device_info& /*device*/,
   out.child = captured_by(op).graph.get();
 }
 
-HEDDLE_ENTRY void complete_capture(recorder& r, operation& op) {
-  if (!r.target().is_cuda()) return;
-  static_cast<cuda_recorder&>(recording_of(r).where().host).capture(op);
+HEDDLE_ENTRY void complete_capture(const recording& out, operation& op) {
+  if (out.table().runs_on == processor::device) static_cast<cuda_recording&>(out.backend()).capture(op);
 }
 
 }  // namespace heddle::detail

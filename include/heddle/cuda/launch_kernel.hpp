@@ -44,7 +44,7 @@ struct kernel_launch {
 
 /// Checks and packs the configuration. On the CUDA backend it also lets the kernel have the shared
 /// memory. Throws what `launch_kernel` does.
-[[nodiscard]] kernel_launch prepare_launch(const recorder& r, const void* function,
+[[nodiscard]] kernel_launch prepare_launch(const recording& out, const void* function,
                                            const launch_config& config);
 
 /// Room for the addresses of a kernel's arguments, if `node_params` has too little.
@@ -126,9 +126,10 @@ void launch_kernel(recorder& r, void (*kernel)(Params...), const launch_config& 
   static_assert(fit, "heddle: the arguments must match the kernel's parameters in number and type");
   if constexpr (fit) {
     using payload = detail::kernel_payload<std::index_sequence_for<Params...>, Params...>;
+    detail::recording& out = detail::recording_of(r);
     const detail::kernel_launch launch =
-        detail::prepare_launch(r, HEDDLE_KERNEL_ADDRESS(kernel), config);
-    payload& added = recording_of(r).add<payload>(
+        detail::prepare_launch(out, HEDDLE_KERNEL_ADDRESS(kernel), config);
+    payload& added = out.add<payload>(
         detail::kernel_type<payload>, launch.is_empty() ? 0 : 1,
         detail::argument_room<sizeof...(Params)>{}, launch,
         detail::pack<Params...>{{static_cast<Params>(std::forward<Args>(args))}...});

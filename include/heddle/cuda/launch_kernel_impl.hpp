@@ -69,7 +69,7 @@ HEDDLE_ENTRY void kernel_launch::describe(node_params& out) const noexcept {
   out.kernel.sharedMemBytes = shared_bytes;
 }
 
-HEDDLE_NOINLINE HEDDLE_ENTRY kernel_launch prepare_launch(const recorder& r, const void* function,
+HEDDLE_NOINLINE HEDDLE_ENTRY kernel_launch prepare_launch(const recording& out, const void* function,
                                                           const launch_config& config) {
   check_launch_config(config);
   const kernel_launch launch{.function = function,
@@ -78,7 +78,7 @@ HEDDLE_NOINLINE HEDDLE_ENTRY kernel_launch prepare_launch(const recorder& r, con
                              .grid_y = static_cast<std::uint16_t>(config.grid.y),
                              .grid_z = static_cast<std::uint16_t>(config.grid.z),
                              .block = pack_block(config.block)};
-  if (config.shared_bytes != 0 && !launch.is_empty() && r.target().is_cuda()) {
+  if (config.shared_bytes != 0 && !launch.is_empty() && out.table().runs_on == processor::device) {
     allow_shared_memory(function, config.shared_bytes);
   }
   return launch;

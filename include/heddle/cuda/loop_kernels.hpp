@@ -7,7 +7,7 @@
 #include <heddle/cuda/grid.hpp>
 #include <heddle/cuda/map_kernel.hpp>
 #include <heddle/cuda/node_params.hpp>
-#include <heddle/record/basic_operations.hpp>
+#include <heddle/record/loop_operation.hpp>
 
 // The kernels of `for_each`, which call the body once for each index. Each thread strides over the
 // indices by the size of the grid, so any grid gives the right result and the host is free to pick
@@ -92,7 +92,7 @@ inline constexpr device_operation loop_on_device{node_form::kernel,
 template <>
 struct device_code<device_compiler> {
   template <class Loop>
-  static constexpr const void* loop() {
+  static constexpr const device_operation* loop() {
     return &loop_on_device<typename Loop::body_type, Loop::rank>;
   }
 };

@@ -93,7 +93,8 @@ constexpr operation_type describe_device_operation(operation_kind kind, const ch
 }
 
 [[nodiscard]] inline const device_operation& device_of(const operation& op) noexcept {
-  return *static_cast<const device_operation*>(op.type->device);
+  HEDDLE_ASSERT(op.type->device != nullptr);
+  return *op.type->device;
 }
 
 }  // namespace heddle::detail

@@ -5,6 +5,7 @@
 
 #include <heddle/cuda/host/node_writer.hpp>
 #include <heddle/cuda/host/profile_timers.hpp>
+#include <heddle/execute/named_range.hpp>
 
 namespace heddle::detail {
 
@@ -29,26 +30,27 @@ public:
         timers_{timers},
         source_{table.lower.source()},
         declared_{source_.declared()},
-        schedule_{source_.plan()},
+        schedule_{source_.active_schedule()},
         writer_{table, use},
-        scopes_(declared_.regions.size()) {}
+        scopes_(schedule_.scope_count()) {}
 
   /// Fills the table, which is empty. The first nodes follow `after`. Throws `cuda_error`, or what
   /// a captured function throws, with the task's name.
   HEDDLE_NOINLINE void emit(cudaGraph_t graph, node_span after) {
     HEDDLE_ASSERT(table_.nodes.empty());
     table_.reserve(schedule_.size());
-    scopes_[0].graph = graph;
-    for (std::uint32_t scope = 0; scope < scopes_.size(); ++scope) {
-      if (scopes_[scope].graph != nullptr) emit_scope(scope, scope == 0 ? after : node_span{});
+    scopes_[scope_index::top].graph = graph;
+    for (const scope_index scope : scopes_.indices()) {
+      if (scopes_[scope].graph == nullptr) continue;
+      emit_scope(scope, scope == scope_index::top ? after : node_span{});
     }
   }
 
   /// After `emit`, with the same `after`: adds one node that follows all of the top level.
   HEDDLE_COLD cudaGraphNode_t emit_exit(node_span after) {
-    writer_.start_graph(scopes_[0].graph, false);
-    follow_sinks(0);
-    if (is_empty(0)) writer_.follow(after);
+    writer_.start_graph(scopes_[scope_index::top].graph, false);
+    follow_sinks(scope_index::top);
+    if (is_empty(scope_index::top)) writer_.follow(after);
     return writer_.add_unlisted(node_form::empty);
   }
 
@@ -59,29 +61,28 @@ private:
     graph_node_index repeat = graph_node_index::none;
   };
 
-  [[nodiscard]] bool is_empty(std::uint32_t scope) const noexcept {
-    const link positions = schedule_.places_in(scope);
-    return positions.from == positions.to;
+  [[nodiscard]] bool is_empty(scope_index scope) const noexcept {
+    return schedule_.positions_in(scope).empty();
   }
 
   /// Starts a chain that follows the positions of the scope that have no successor.
-  HEDDLE_COLD void follow_sinks(std::uint32_t scope) {
-    const link positions = schedule_.places_in(scope);
-    flat_vector<bool> has_successor(positions.to - positions.from);
-    for (std::uint32_t position = positions.from; position < positions.to; ++position) {
-      for (const std::uint32_t before : schedule_.predecessors[position]) {
-        has_successor[before - positions.from] = true;
+  HEDDLE_COLD void follow_sinks(scope_index scope) {
+    const index_range<position_index> positions = schedule_.positions_in(scope);
+    flat_vector<bool> has_successor(positions.size());
+    for (const position_index position : positions) {
+      for (const position_index before : schedule_.predecessors[position]) {
+        has_successor[before - positions.first] = true;
       }
     }
     writer_.start_chain();
-    for (std::uint32_t position = positions.from; position < positions.to; ++position) {
-      if (!has_successor[position - positions.from]) writer_.follow(table_.exit_of(position));
+    for (const position_index position : positions) {
+      if (!has_successor[position - positions.first]) writer_.follow(table_.exit_of(position));
     }
   }
 
   /// Starts a chain that follows the position's predecessors, or `outer` if it has none.
-  void follow_predecessors(std::uint32_t position, node_span outer) {
-    const std::span<const std::uint32_t> before = schedule_.predecessors[position];
+  void follow_predecessors(position_index position, node_span outer) {
+    const std::span<const position_index> before = schedule_.predecessors[position];
     writer_.start_chain();
     if (before.empty()) writer_.follow(outer);
     for (std::size_t left = before.size(); left != 0; --left) {
@@ -89,11 +90,10 @@ private:
     }
   }
 
-  void emit_scope(std::uint32_t scope, node_span outer) {
-    const bool is_body = scope != 0;
+  void emit_scope(scope_index scope, node_span outer) {
+    const bool is_body = scope != scope_index::top;
     writer_.start_graph(scopes_[scope].graph, is_body);
-    const link positions = schedule_.places_in(scope);
-    for (std::uint32_t position = positions.from; position < positions.to; ++position) {
+    for (const position_index position : schedule_.positions_in(scope)) {
       follow_predecessors(position, outer);
       emit_position(position);
       table_.end_position();
@@ -112,9 +112,9 @@ private:
     }
   }
 
-  void emit_position(std::uint32_t position) {
-    const std::uint32_t task = schedule_.node_at[position];
-    if (task >= declared_.task_count()) {
+  void emit_position(position_index position) {
+    const task_index task = schedule_.task_at(position);
+    if (task == task_index::none) {
       writer_.add_join();
       return;
     }
@@ -131,7 +131,7 @@ private:
     }
   }
 
-  void emit_task(std::uint32_t task) {
+  void emit_task(task_index task) {
     operation* const chain = source_.operations_of(task);
     const bool on = source_.is_on(task);
     if (chain == nullptr) {
@@ -144,7 +144,7 @@ private:
   }
 
   /// `condition` is null while the task is disabled.
-  HEDDLE_COLD HEDDLE_NOINLINE void emit_control(std::uint32_t task, operation* condition) {
+  HEDDLE_COLD HEDDLE_NOINLINE void emit_control(task_index task, operation* condition) {
     const control_record& control = declared_.control_of(task);
     condition_params params{.handle = writer_.make_handle(),
                             .by_value = control.kind == task_kind::select};
@@ -167,9 +167,9 @@ private:
   /// The kernel before the node also resets the count of passes, which an inner loop needs each
   /// time that it is entered. So nothing relies on a handle's default, which is set once in a
   /// launch.
-  void emit_while(std::uint32_t task, operation* condition, condition_params params) {
+  void emit_while(task_index task, operation* condition, condition_params params) {
     const control_record& control = declared_.control_of(task);
-    const std::uint32_t body = control.bodies[0];
+    const scope_index body = control.bodies[0];
     // An empty body cannot end the loop, and has no effect either.
     params.max_iterations = is_empty(body) ? 0 : control.max_iterations;
     if (params.max_iterations != UINT64_MAX) {
@@ -183,7 +183,7 @@ private:
   }
 
   /// One IF node for each body. All are decided first, since a body may write the condition.
-  void emit_ifs(std::span<const std::uint32_t> bodies, operation* condition,
+  void emit_ifs(std::span<const scope_index> bodies, operation* condition,
                 condition_params params) {
     const std::size_t first = table_.conditions.size();
     for (params.body = 0; params.body < bodies.size(); ++params.body) {
@@ -202,18 +202,18 @@ private:
   }
 
   void add_conditional(cudaGraphConditionalHandle handle, cudaGraphConditionalNodeType type,
-                       std::span<const std::uint32_t> bodies) {
+                       std::span<const scope_index> bodies) {
     const std::span graphs = writer_.add_conditional(handle, type, bodies.size());
     for (std::size_t at = 0; at < bodies.size(); ++at) scopes_[bodies[at]].graph = graphs[at];
   }
 
   node_table& table_;
   const profile_timers& timers_;
-  engine& source_;
+  recorded_graph& source_;
   const declarations& declared_;
   const schedule& schedule_;
   node_writer writer_;
-  flat_vector<scope_graph> scopes_;  // by region; a group has no graph
+  flat_vector<scope_graph, scope_index> scopes_;  // the number of a group has no graph
 };
 
 }  // namespace heddle::detail

@@ -2,65 +2,94 @@
 
 #include <atomic>
 #include <cstddef>
-#include <cstdint>
-#include <cstring>
 #include <memory>
-#include <optional>
+#include <new>
 #include <span>
+#include <utility>
 
-#include <heddle/cuda/backend.hpp>
-#include <heddle/cuda/host/cuda_recorder.hpp>
+#include <heddle/cuda/host/cuda_recording.hpp>
+#include <heddle/cuda/host/device_launch_handle.hpp>
 #include <heddle/cuda/host/event_timeline.hpp>
 #include <heddle/cuda/host/instance_cache.hpp>
+#include <heddle/cuda/host/snapshot.hpp>
 #include <heddle/cuda/host/stream_issuer.hpp>
-#include <heddle/data/var.hpp>
 #include <heddle/execute/engine.hpp>
 
 namespace heddle::detail {
 
-class cuda_engine final : public cuda_recorder {
+/// The inside of a `cuda_executable`. An update hands the changed tasks to the `instance_cache`. A
+/// launch makes its stream wait for the launches that it must follow, launches the current graph
+/// there, or in serial mode issues the operations, and records an event for the timeline.
+///
+/// Each public member that calls CUDA opens one `cuda_guard`, and the private ones count on that.
+class cuda_engine final : public engine {
 public:
-  HEDDLE_COLD cuda_engine(std::shared_ptr<const program> source, const backend_table& its_table,
+  /// For the current device. The caller holds a `cuda_guard`.
+  HEDDLE_COLD cuda_engine(std::shared_ptr<const program> source, const backend_table& table,
                           const executable_options& given)
-      : cuda_recorder{std::move(source), its_table, checked(given),
-                      std::shared_ptr<timeline>{static_cast<timeline*>(new event_timeline)},
-                      capture_checks::by_mode},
+      : engine{std::move(source), table, validated(given),
+               std::shared_ptr<timeline>{static_cast<timeline*>(new event_timeline)}},
+        history_{recorded()},
+        recording_{recorded(), capture_checks::by_mode, &history_},
         // A blocking stream, so that launches follow work on the legacy default stream.
         stream_{make_stream(cudaStreamDefault)},
-        timers_{*this},
-        instances_{lower_, timers_,
-                   given.device_launch ? 1 : static_cast<std::size_t>(given.max_graphs.value)},
-        issuer_{lower_, timers_} {
-    release_finished();
+        timers_{recorded()},
+        instances_{recording_.lower(), timers_, history_, graph_limit(given)},
+        issuer_{recording_.lower(), timers_} {
+    snapshot::destroy_finished();
     events().prepare(device());
     if (given.profile) timers_.create_events();
-    if (given.device_launch) handle_ = box{new var<device_graph>{declared().name}};
+    if (given.device_launch) handle_ = box{new device_launch_handle{declared().name}};
   }
 
   cuda_engine(const cuda_engine&) = delete;
   cuda_engine& operator=(const cuda_engine&) = delete;
 
-  ~cuda_engine() override {
+  HEDDLE_COLD ~cuda_engine() override {
     wait_quietly();
-    release_finished();
+    snapshot::destroy_finished();
     try {
       withdraw_handle();
     } catch (...) {  // NOLINT(bugprone-empty-catch): the launching executable reports it
     }
   }
 
+  /// The guard has to outlive the destructors of all members and of the base.
+  HEDDLE_COLD void destroy() noexcept override {
+    const cuda_guard guard{device(), std::nothrow};
+    delete this;
+  }
+
   void update() override {
-    const turn mine{*this};
+    const update_guard lock{*this};
     const cuda_guard guard{device()};
     refuse_own_capture();
     update_on(stream());
   }
 
   void launch(caller /*after*/) override {
-    const turn mine{*this};
+    const update_guard lock{*this};
     const cuda_guard guard{device()};
     refuse_own_capture();
     update_and_launch(stream());
+  }
+
+  /// Launches on a stream of the caller's, or adds a snapshot to its capture.
+  void launch_on(cudaStream_t target) {
+    const update_guard lock{*this};
+    const cuda_guard guard{device()};
+    if (is_capturing(target)) {
+      join_capture(target);
+    } else {
+      update_and_launch(target);
+    }
+  }
+
+  /// Gives the node that ends the snapshot.
+  HEDDLE_COLD cudaGraphNode_t add_snapshot(cudaGraph_t graph, node_span after) {
+    const update_guard lock{*this};
+    const cuda_guard guard{device()};
+    return snapshot::add(recorded(), graph, after);
   }
 
   /// It may destroy operations, and with them CUDA's handles.
@@ -69,13 +98,7 @@ public:
     engine::wait();
   }
 
-  /// The guard is for this executable's device.
-  void launch_on(cudaStream_t target, const cuda_guard& /*entered*/) {
-    const turn mine{*this};
-    update_and_launch(target);
-  }
-
-  void run_alone(std::uint32_t task) override {
+  HEDDLE_COLD void run_alone(task_index task) override {
     const cuda_guard guard{device()};
     issuer_.issue_task(stream(), task);
     try {
@@ -83,16 +106,15 @@ public:
     } catch (const cuda_error&) {
       rethrow_named(declared(), task);
     }
-    if (const std::exception_ptr failure = line()->take_failure()) std::rethrow_exception(failure);
+    progress().rethrow_failure();
   }
 
-  [[nodiscard]] HEDDLE_COLD flat_vector<node_time> times() override {
+  [[nodiscard]] HEDDLE_COLD node_times times() override {
     const cuda_guard guard{device()};
     return timers_.read();
   }
 
-  /// Keeps other threads from changing the executable.
-  [[nodiscard]] turn take_turn() { return turn{*this}; }
+  [[nodiscard]] int device() const noexcept { return recording_.device(); }
 
   /// The stream of `launch()`, for a caller who may then capture it.
   [[nodiscard]] cudaStream_t share_stream() noexcept {
@@ -100,31 +122,38 @@ public:
     return stream();
   }
 
+  /// Null before the first update, after one that failed, and in serial mode.
   [[nodiscard]] const instance* current() const noexcept { return instances_.current(); }
 
   [[nodiscard]] const var<device_graph>& device_handle() const {
-    if (handle_) return *handle_;
+    if (handle_) return handle_->variable();
     fail<usage_error>("graph \"{}\" was not made with the option device_launch", declared().name);
   }
 
 private:
-  static executable_options checked(executable_options given) {
+  static const executable_options& validated(const executable_options& given) {
     if (given.max_graphs.value < 1 || given.max_graphs.value > int{instance_cache::capacity}) {
       fail<usage_error>("max_graphs is {}; it must be from 1 to 4", given.max_graphs.value);
     }
     if (given.device_launch && (given.serial || given.profile)) {
       fail<usage_error>("device_launch cannot be combined with serial or profile");
     }
-    return given;
+    return given;  // NOLINT(bugprone-return-const-ref-from-parameter): the constructor's own
   }
 
+  static std::size_t graph_limit(const executable_options& given) noexcept {
+    return given.device_launch ? 1 : static_cast<std::size_t>(given.max_graphs.value);
+  }
+
+  [[nodiscard]] recording_backend& recording_hooks() noexcept override { return recording_; }
+
   [[nodiscard]] event_timeline& events() const noexcept {
-    return static_cast<event_timeline&>(*line());
+    return static_cast<event_timeline&>(progress());
   }
 
   [[nodiscard]] cudaStream_t stream() const noexcept { return stream_.get(); }
 
-  /// An upload or a launch would break the capture.
+  /// An upload or a launch would break the capture. Only a stream that was shared can have one.
   void refuse_own_capture() const {
     if (!stream_is_shared_ || !is_capturing(stream())) return;
     fail<usage_error>(
@@ -132,13 +161,13 @@ private:
         declared().name);
   }
 
-  HEDDLE_NOINLINE void update_and_launch(cudaStream_t target) {
-    update_on(target);
-    issue([&](launch_number number, std::span<const launch_ref> follows) {
-      submit(number, follows, target);
-    });
+  HEDDLE_COLD void join_capture(cudaStream_t target) {
+    const capture_frontier frontier = frontier_of_capture(target);
+    cudaGraphNode_t end = snapshot::add(recorded(), frontier.graph, frontier.after);
+    check_cuda(continue_capture_after(target, end), "cudaStreamUpdateCaptureDependencies");
   }
 
+  /// A new graph is uploaded on that stream.
   void update_on(cudaStream_t target) {
     upload_stream_ = target;
     try {
@@ -154,70 +183,84 @@ private:
     }
   }
 
-  void apply(std::span<const std::uint32_t> tasks, update_report& made) override {
-    if (options().serial) return report_without_graph(tasks, made);
-    if (tasks.empty() && current() != nullptr && (!handle_ || handed_out_)) return;
+  void apply(std::span<const task_index> tasks, update_report& made) override {
+    if (options().serial) {
+      report_without_graph(tasks, made);
+      return;
+    }
+    const bool is_ready = current() != nullptr && (!handle_ || handle_->is_published());
+    if (tasks.empty() && is_ready) return;
     withdraw_handle();
-    instances_.update(tasks, upload_stream_, made);
+    instances_.update(tasks, has_been_updated(), upload_stream_, made);
     // A new executable graph may have the address of one that is gone.
     if (made.step == update_step::instantiate) last_exec_ = nullptr;
-    if (!handle_) return;
-    // A kernel may launch it from any stream as soon as this returns.
-    current()->upload(upload_stream_);
-    check_cuda(cudaStreamSynchronize(upload_stream_), "uploading the graph");
-    handle_->set({current()->exec()});
-    handed_out_ = true;
+    if (handle_) handle_->publish(*current(), upload_stream_);
   }
 
-  /// An update during a launch from the device is undefined, and an old handle must not be used.
   void withdraw_handle() {
-    if (!handed_out_) return;
-    unset(*handle_);
-    handle_->wait();
-    handed_out_ = false;
+    if (handle_) handle_->withdraw();
   }
 
-  void submit(launch_number number, std::span<const launch_ref> follows, cudaStream_t target) {
+  HEDDLE_NOINLINE void update_and_launch(cudaStream_t target) {
+    update_on(target);
+    issue([&](launch_number number, std::span<const launch_ref> predecessors) {
+      submit(number, predecessors, target);
+    });
+  }
+
+  /// Whatever fails, the timeline hears of the launch, since other threads may be waiting for that.
+  void submit(launch_number number, std::span<const launch_ref> predecessors, cudaStream_t target) {
+    cudaGraphExec_t exec = options().serial ? nullptr : current()->exec();
     try {
-      // A handle of the caller's may name another stream by now, but a graph follows itself anyway.
-      cudaGraphExec_t exec = options().serial ? nullptr : current()->exec();
-      const bool in_order = target == last_stream_ && target != cudaStreamPerThread &&
-                            (target == stream() || (exec != nullptr && exec == last_exec_));
-      if (!in_order) events().order_stream(target, number - 1);
-      for (const launch_ref& other : follows) {
-        if (const auto its_line = other.line.lock()) its_line->order_stream(target, other.launch);
+      if (!follows_last_launch(target, exec)) events().order_stream(target, number - 1);
+      for (const launch_ref& other : predecessors) {
+        const std::shared_ptr<timeline> theirs = other.source.lock();
+        if (theirs != nullptr) order_stream(target, *theirs, other.launch);
       }
-      last_stream_ = target;
-      last_exec_ = exec;
     } catch (...) {
       events().skip(number);
       throw;
     }
+    last_stream_ = target;
+    last_exec_ = exec;
     try {
-      const named_range range{options().ranges, declared().name};
-      if (options().profile)
-        check_cuda(cudaEventRecord(timers_.origin(), target), "cudaEventRecord");
-      if (options().serial) {
-        issuer_.issue_all(target);
-      } else {
-        check_cuda(cudaGraphLaunch(last_exec_, target), "cudaGraphLaunch");
-      }
+      enqueue(target, exec);
     } catch (...) {
-      events().publish(number, target);
+      events().publish(number, target);  // part of the work may be on the stream
       throw;
     }
     check_cuda(events().publish(number, target), "cudaEventRecord");
   }
 
+  /// Whether a launch there follows the last one without an event. It does on the same stream. But a
+  /// handle of the caller's may name another stream by now, so that takes the same graph too, which
+  /// follows itself on any stream.
+  [[nodiscard]] bool follows_last_launch(cudaStream_t target, cudaGraphExec_t exec) const noexcept {
+    if (target != last_stream_ || target == cudaStreamPerThread) return false;
+    return target == stream() || (exec != nullptr && exec == last_exec_);
+  }
+
+  /// `exec` is null in serial mode.
+  void enqueue(cudaStream_t target, cudaGraphExec_t exec) {
+    const named_range range{options().ranges, declared().name};
+    if (options().profile) check_cuda(cudaEventRecord(timers_.origin(), target), "cudaEventRecord");
+    if (exec == nullptr) {
+      issuer_.issue_all(target);
+    } else {
+      check_cuda(cudaGraphLaunch(exec, target), "cudaGraphLaunch");
+    }
+  }
+
+  binding_history history_;
+  cuda_recording recording_;
   owned<cudaStream_t> stream_;
   profile_timers timers_;
   instance_cache instances_;
   stream_issuer issuer_;
-  box<var<device_graph>> handle_;
-  bool handed_out_ = false;
+  box<device_launch_handle> handle_;  // null without the option `device_launch`
   std::atomic<bool> stream_is_shared_{false};
-  cudaStream_t upload_stream_ = nullptr;
-  cudaStream_t last_stream_ = nullptr;
+  cudaStream_t upload_stream_ = nullptr;  // for the update in progress
+  cudaStream_t last_stream_ = nullptr;    // of the last launch
   cudaGraphExec_t last_exec_ = nullptr;
 };
 

@@ -27,7 +27,7 @@ namespace heddle::detail {
 /// That thread waits until `publish` or `skip` has been called, one of which always is.
 class event_timeline final : public timeline {
 public:
-  event_timeline() = default;
+  event_timeline() noexcept : timeline{processor::device} {}
   event_timeline(const event_timeline&) = delete;
   event_timeline& operator=(const event_timeline&) = delete;
 
@@ -70,9 +70,10 @@ public:
     published_.notify_all();
   }
 
-  void order_stream(void* stream, launch_number launch) override {
+  /// Makes later work on the stream follow the launch. It waits only for the launch to be submitted.
+  void order_stream(cudaStream_t stream, launch_number launch) {
     if (known_reached(launch)) return;
-    check_cuda(cudaStreamWaitEvent(static_cast<cudaStream_t>(stream), covering(launch).event, 0),
+    check_cuda(cudaStreamWaitEvent(stream, covering(launch).event, 0),
                "cudaStreamWaitEvent");
   }
 
@@ -116,7 +117,7 @@ private:
   }
 
   bool poll(launch_number launch) override {
-    if (runs_here()) return false;
+    if (is_running_here()) return false;
     const cuda_guard guard{device_};
     const std::lock_guard lock{mutex_};
     const recorded_event recorded = earliest_from(launch);
@@ -146,5 +147,15 @@ private:
   std::size_t latest_ = 0;  // the marker that was recorded last
   std::size_t next_ = 0;    // the marker that the next launch records
 };
+
+/// Makes later work on the stream follow a launch of any backend. A stream cannot wait for the CPU
+/// backend, so then this thread does.
+HEDDLE_NOINLINE inline void order_stream(cudaStream_t stream, timeline& progress, launch_number launch) {
+  if (progress.runs_on() == processor::device) {
+    static_cast<event_timeline&>(progress).order_stream(stream, launch);
+  } else {
+    progress.wait_for(launch);
+  }
+}
 
 }  // namespace heddle::detail

@@ -38,7 +38,7 @@ public:
       : source_{lower.source()},
         table_{lower},
         graph_{make_graph()},
-        is_stale_(source_.plan().size()) {
+        is_stale_(source_.active_schedule().size()) {
     stale_.reserve(is_stale_.size());
     emitter{table_, timers, graph_use::updated}.emit(graph_.get(), {});
     instantiate();
@@ -61,9 +61,9 @@ public:
   }
 
   /// Marks the tasks' positions as stale. The list has room for all.
-  void note_changes(std::span<const std::uint32_t> tasks) noexcept {
-    for (const std::uint32_t task : tasks) {
-      const std::uint32_t position = source_.plan().place_of[task];
+  void note_changes(std::span<const task_index> tasks) noexcept {
+    for (const task_index task : tasks) {
+      const position_index position = source_.active_schedule().position_of(task);
       if (is_stale_[position]) continue;
       is_stale_[position] = true;
       stale_.push_back(position);
@@ -74,7 +74,7 @@ public:
   /// more than `limit`, or if no edits can.
   HEDDLE_NOINLINE std::size_t compare(flat_vector<node_edit>& edits, std::size_t limit) const {
     edits.clear();
-    for (const std::uint32_t position : stale_) {
+    for (const position_index position : stale_) {
       if (!list_edits(table_, position, edits) || edits.size() > limit) return unreachable;
     }
     return edits.size();
@@ -126,8 +126,8 @@ private:
       check_cuda(cudaGraphInstantiateWithParams(&made, graph(), &params),
                  "instantiating the graph");
     } catch (const cuda_error&) {
-      const std::uint32_t task = table_.owner_of(params.errNode_out);
-      if (task < source_.declared().task_count()) rethrow_named(source_.declared(), task);
+      const task_index task = table_.owner_of(params.errNode_out);
+      if (task != task_index::none) rethrow_named(source_.declared(), task);
       throw;
     }
     exec_ = owned{made};
@@ -146,7 +146,7 @@ private:
       ++summary.count;
       summary.any_in_body = summary.any_in_body || edit.in_body;
     }
-    for (const std::uint32_t position : stale_) is_stale_[position] = false;
+    for (const position_index position : stale_) is_stale_[position] = false;
     stale_.clear();
     return summary;
   }
@@ -215,8 +215,8 @@ private:
     for (const graph_node_index node : disabled_copies_) {
       if (may_name_freed_memory(*table_.nodes[node].held, nullptr, source_)) return true;
     }
-    for (const std::uint32_t position : stale_) {
-      const std::uint32_t task = source_.plan().node_at[position];
+    for (const position_index position : stale_) {
+      const task_index task = source_.active_schedule().task_at(position);
       const operation* const present = source_.is_on(task) ? source_.operations_of(task) : nullptr;
       for (const graph_node_index node : table_.nodes_at(position)) {
         const operation* const held = table_.nodes[node].held;
@@ -226,12 +226,12 @@ private:
     return false;
   }
 
-  engine& source_;
+  const recorded_graph& source_;
   node_table table_;
   owned<cudaGraph_t> graph_;
   owned<cudaGraphExec_t> exec_;
-  flat_vector<bool> is_stale_;        // by position
-  flat_vector<std::uint32_t> stale_;  // the positions whose tasks changed since the last update
+  flat_vector<bool, position_index> is_stale_;
+  flat_vector<position_index> stale_;  // the positions whose tasks changed since the last update
   flat_vector<graph_node_index> disabled_copies_;  // each keeps its last parameters
   bool may_name_memory_ = false;                   // there is a copy node or a capture
 };

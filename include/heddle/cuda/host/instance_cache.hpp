@@ -3,7 +3,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <utility>
 
+#include <heddle/cuda/host/binding_history.hpp>
 #include <heddle/cuda/host/instance.hpp>
 #include <heddle/detail/box.hpp>
 
@@ -28,8 +30,8 @@ public:
   static constexpr std::size_t capacity = 4;
 
   /// Keeps up to `limit` graphs.
-  instance_cache(lowering& lower, const profile_timers& timers, std::size_t limit) noexcept
-      : lower_{lower}, timers_{timers}, limit_{limit} {
+  instance_cache(lowering& lower, const profile_timers& timers, const binding_history& history, std::size_t limit) noexcept
+      : lower_{lower}, timers_{timers}, history_{history}, limit_{limit} {
     HEDDLE_ASSERT(limit >= 1 && limit <= capacity);
   }
 
@@ -42,20 +44,20 @@ public:
   void invalidate() noexcept { ready_ = false; }
 
   /// Makes current a graph with the present operations, of which those of `tasks` have changed, and
-  /// fills in the report. A new graph is uploaded on the stream. Throws `cuda_error`.
-  HEDDLE_NOINLINE void update(std::span<const std::uint32_t> tasks, cudaStream_t upload_stream,
+  /// fills in the report. `was_updated` says whether an update has succeeded before. A new graph is uploaded on the stream. Throws `cuda_error`.
+  HEDDLE_NOINLINE void update(std::span<const task_index> tasks, bool was_updated, cudaStream_t upload_stream,
                               update_report& report) {
     ready_ = false;
     ++clock_;
     while (count_ > 1 && idle_for(count_ - 1) > longest_idle) drop(count_ - 1);
     for (std::size_t at = 0; at < count_; ++at) kept_[at].graph->note_changes(tasks);
-    const char* const why_new = count_ == 0 ? reason_for_first() : reuse(report);
+    const char* const why_new = count_ != 0 ? reuse(report) : reason_for_none(was_updated);
     if (why_new != nullptr) {
       add(upload_stream);
       report = {update_step::instantiate, report.tasks, kept_[0].graph->node_count(), why_new};
     }
     kept_[0].last_used = clock_;
-    kept_[0].arrangement = arrangement();
+    kept_[0].arrangement = history_.arrangement();
     ready_ = true;
   }
 
@@ -80,13 +82,9 @@ private:
     return clock_ - kept_[at].last_used;
   }
 
-  [[nodiscard]] std::uint64_t arrangement() const noexcept {
-    return lower_.source().bound().layout();
-  }
-
-  [[nodiscard]] const char* reason_for_first() const noexcept {
-    return lower_.source().has_been_updated() ? "the last update failed"
-                                              : "this is the first update";
+  /// Why there is no graph to reuse.
+  [[nodiscard]] static const char* reason_for_none(bool was_updated) noexcept {
+    return was_updated ? "the last update failed" : "this is the first update";
   }
 
   void add(cudaStream_t upload_stream) {
@@ -125,7 +123,7 @@ private:
       return reshaped;
     }
     // What differs over the same memory, such as a time step, would differ in another graph too.
-    if (best.cost <= instance::few_nodes || kept_[best.index].arrangement == arrangement()) {
+    if (best.cost <= instance::few_nodes || kept_[best.index].arrangement == history_.arrangement()) {
       return update_kept(best.index, report);
     }
     return follow_many_changes(best, report);
@@ -134,7 +132,7 @@ private:
   /// The graph that last ran over this very memory, or else the one that needs the fewest edits.
   candidate nearest() {
     for (std::size_t at = 0; at < count_; ++at) {
-      if (kept_[at].arrangement != arrangement()) continue;
+      if (kept_[at].arrangement != history_.arrangement()) continue;
       const std::size_t cost = kept_[at].graph->compare(edits_, instance::unreachable);
       if (cost != instance::unreachable) return {at, cost};
     }
@@ -153,7 +151,7 @@ private:
 
   /// Does what `reuse` does, when other memory makes even the nearest graph need many edits.
   const char* follow_many_changes(candidate best, update_report& report) {
-    const bool rotating = report.tasks != 0 && 2 * lower_.source().bound().novelty() < best.cost;
+    const bool rotating = report.tasks != 0 && 2 * history_.new_accesses() < best.cost;
     const bool was_rotating = was_rotating_;
     was_rotating_ = rotating;
     if (!rotating) return update_kept(best.index, report);
@@ -189,6 +187,7 @@ private:
 
   lowering& lower_;
   const profile_timers& timers_;
+  const binding_history& history_;
   std::size_t limit_;
   entry kept_[capacity];  // the most recently used first
   std::size_t count_ = 0;

@@ -5,8 +5,9 @@
 #include <heddle/cuda/host/capturer.hpp>
 #include <heddle/cuda/host/device.hpp>
 #include <heddle/cuda/host/own_kernels.hpp>
+#include <heddle/cuda/host/routed_copy.hpp>
 #include <heddle/cuda/node_params.hpp>
-#include <heddle/execute/engine.hpp>
+#include <heddle/execute/recorded_graph.hpp>
 
 namespace heddle::detail {
 
@@ -15,7 +16,7 @@ namespace heddle::detail {
 [[nodiscard]] inline node_form form_of(const operation& op) noexcept {
   switch (op.type->kind) {
     case operation_kind::copy:
-      return op.as<copy_payload>().route.by_kernel ? node_form::kernel : node_form::copy;
+      return op.as<routed_copy>().by_kernel ? node_form::kernel : node_form::copy;
     case operation_kind::host:
       return node_form::host;
     case operation_kind::fill:
@@ -36,10 +37,10 @@ namespace heddle::detail {
 class lowering {
 public:
   /// `host_entry` runs a host operation, whose address it gets.
-  lowering(engine& source, cudaHostFn_t host_entry, capture_checks checks)
+  lowering(recorded_graph& source, cudaHostFn_t host_entry, capture_checks checks)
       : source_{source}, host_entry_{host_entry}, captures_{checks} {}
 
-  [[nodiscard]] engine& source() const noexcept { return source_; }
+  [[nodiscard]] recorded_graph& source() const noexcept { return source_; }
   [[nodiscard]] const device_facts& facts() const noexcept { return device_.facts(); }
   [[nodiscard]] capturer& captures() noexcept { return captures_; }
 
@@ -90,7 +91,7 @@ private:
   }
 
   void describe_copy(const operation& op, node_params& out) {
-    const auto& copy = op.as<copy_payload>();
+    const copy_payload& copy = op.as<routed_copy>().ends;
     if (out.form == node_form::kernel) {
       out.set_kernel(kernels_.copy, shape_to_move(kernels_.copy, op.count),
                      {&copy.to, &copy.from, &op.count});
@@ -115,7 +116,7 @@ private:
     return kernel == nullptr ? cluster_shape{} : device_.facts_of(kernel).cluster;
   }
 
-  engine& source_;
+  recorded_graph& source_;
   own_kernels kernels_ = own_kernel_addresses();
   device_info device_;
   cudaHostFn_t host_entry_;

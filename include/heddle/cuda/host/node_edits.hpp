@@ -47,12 +47,12 @@ struct node_edit {
 }
 
 /// Appends the edits for one task's position. Gives false if no edits can bring it up to date.
-[[nodiscard]] inline bool list_edits(const node_table& table, std::uint32_t position,
+[[nodiscard]] inline bool list_edits(const node_table& table, position_index position,
                                      flat_vector<node_edit>& edits) {
-  const engine& source = table.lower.source();
-  const std::uint32_t task = source.plan().node_at[position];
+  const recorded_graph& source = table.lower.source();
+  const task_index task = source.active_schedule().task_at(position);
   const bool task_on = source.is_on(task);
-  const bool in_body = position >= source.plan().places_in(0).to;
+  const bool in_body = position >= source.active_schedule().positions_in(scope_index::top).last;
   operation* op = source.operations_of(task);
   for (const graph_node_index at : table.nodes_at(position)) {
     const graph_node& node = table.nodes[at];

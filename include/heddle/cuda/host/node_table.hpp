@@ -58,11 +58,11 @@ public:
     first_node_.push_back(nodes.next_index());
   }
 
-  [[nodiscard]] index_range<graph_node_index> nodes_at(std::uint32_t position) const noexcept {
+  [[nodiscard]] index_range<graph_node_index> nodes_at(position_index position) const noexcept {
     return {first_node_[position], first_node_[position + 1]};
   }
 
-  [[nodiscard]] cudaGraphNode_t exit_of(std::uint32_t position) const noexcept {
+  [[nodiscard]] cudaGraphNode_t exit_of(position_index position) const noexcept {
     return nodes[nodes_at(position).last - 1].handle;
   }
 
@@ -86,14 +86,15 @@ public:
     }
   }
 
-  /// The task or join that a handle belongs to, or `no_index`.
-  [[nodiscard]] HEDDLE_COLD std::uint32_t owner_of(cudaGraphNode_t handle) const noexcept {
-    for (std::uint32_t position = 0; position + 1 < first_node_.size(); ++position) {
+  /// The task that a handle belongs to, or `none`.
+  [[nodiscard]] HEDDLE_COLD task_index owner_of(cudaGraphNode_t handle) const noexcept {
+    const schedule& order = lower.source().active_schedule();
+    for (const position_index position : order.positions()) {
       for (const graph_node_index at : nodes_at(position)) {
-        if (nodes[at].handle == handle) return lower.source().plan().node_at[position];
+        if (nodes[at].handle == handle) return order.task_at(position);
       }
     }
-    return no_index;
+    return task_index::none;
   }
 
   lowering& lower;
@@ -103,7 +104,8 @@ public:
   bool has_memory_nodes = false;
 
 private:
-  flat_vector<graph_node_index> first_node_{graph_node_index{0}};  // by position, and one more
+  /// It has one more entry than there are positions.
+  flat_vector<graph_node_index, position_index> first_node_{graph_node_index{0}};
 };
 
 }  // namespace heddle::detail

@@ -4,7 +4,8 @@
 #include <cstdint>
 
 #include <heddle/cuda/host/handles.hpp>
-#include <heddle/execute/engine.hpp>
+#include <heddle/execute/node_time.hpp>
+#include <heddle/execute/recorded_graph.hpp>
 
 namespace heddle::detail {
 
@@ -13,35 +14,35 @@ namespace heddle::detail {
 /// a whole. Without that option there are none. The functions throw `cuda_error`.
 class profile_timers {
 public:
-  explicit profile_timers(const engine& source) noexcept : source_{source} {}
+  explicit profile_timers(const recorded_graph& source) noexcept : source_{source} {}
 
   /// Until this is called, no position is timed.
   HEDDLE_COLD void create_events() {
-    const std::size_t count = 1 + 2 * std::size_t{source_.plan().places_in(0).to};
+    const std::size_t count = 1 + 2 * std::size_t{source_.active_schedule().positions_in(scope_index::top).size()};
     events_.reserve(count);
     while (events_.size() < count) events_.push_back(make_event(cudaEventDefault));
   }
 
-  [[nodiscard]] bool is_timed(std::uint32_t position) const noexcept {
+  [[nodiscard]] bool is_timed(position_index position) const noexcept {
     return end_number(position) < events_.size() &&
-           source_.plan().node_at[position] < source_.declared().task_count();
+           source_.active_schedule().task_at(position) != task_index::none;
   }
 
   [[nodiscard]] cudaEvent_t origin() const noexcept { return events_[0].get(); }
 
-  [[nodiscard]] cudaEvent_t start_of(std::uint32_t position) const noexcept {
+  [[nodiscard]] cudaEvent_t start_of(position_index position) const noexcept {
     return events_[end_number(position) - 1].get();
   }
 
-  [[nodiscard]] cudaEvent_t end_of(std::uint32_t position) const noexcept {
+  [[nodiscard]] cudaEvent_t end_of(position_index position) const noexcept {
     return events_[end_number(position)].get();
   }
 
-  /// By position, for the last launch, which must be over.
-  [[nodiscard]] HEDDLE_COLD flat_vector<node_time> read() const {
-    flat_vector<node_time> times(source_.plan().size());
-    for (std::uint32_t position = 0; position < times.size(); ++position) {
-      if (!is_timed(position) || !source_.is_on(source_.plan().node_at[position])) continue;
+  /// For the last launch, which must be over.
+  [[nodiscard]] HEDDLE_COLD node_times read() const {
+    node_times times(source_.active_schedule().size());
+    for (const position_index position : times.indices()) {
+      if (!is_timed(position) || !source_.is_on(source_.active_schedule().task_at(position))) continue;
       times[position] = {seconds_between(origin(), start_of(position)),
                          seconds_between(start_of(position), end_of(position)), 1, no_index};
     }
@@ -49,8 +50,8 @@ public:
   }
 
 private:
-  [[nodiscard]] static std::size_t end_number(std::uint32_t position) noexcept {
-    return 2 * std::size_t{position} + 2;
+  [[nodiscard]] static std::size_t end_number(position_index position) noexcept {
+    return 2 * std::size_t{number_of(position)} + 2;
   }
 
   [[nodiscard]] static double seconds_between(cudaEvent_t from, cudaEvent_t to) {
@@ -59,7 +60,7 @@ private:
     return static_cast<double>(milliseconds) * 1e-3;
   }
 
-  const engine& source_;
+  const recorded_graph& source_;
   flat_vector<owned<cudaEvent_t>> events_;  // the origin, then each position's start and end
 };
 

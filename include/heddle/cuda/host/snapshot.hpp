@@ -1,88 +1,134 @@
 #pragma once
 
-#include <cstdint>
-#include <memory>
-#include <span>
+#include <atomic>
+#include <new>
 
-#include <heddle/cuda/host/engine.hpp>
+#include <heddle/cuda/host/cuda_recording.hpp>
+#include <heddle/cuda/host/emitter.hpp>
+#include <heddle/detail/box.hpp>
 
 namespace heddle::detail {
 
 /// An executable's tasks, recorded once more with the present values, for a graph of the caller's.
-/// That graph owns it.
-class snapshot final : public cuda_recorder {
+///
+/// The nodes point to the snapshot's operations and temporaries, and only CUDA knows when the
+/// caller's graph, its copies and their launches are all gone. So the graph owns the snapshot,
+/// through a user object. CUDA reports the end of that on a thread where CUDA may not be called,
+/// as destroying a snapshot would. The snapshot then joins a list of the whole process, which is
+/// emptied when a snapshot or an executable is made, or an executable destroyed.
+class snapshot {
 public:
-  /// Gives the node that ends it.
-  HEDDLE_COLD static cudaGraphNode_t add(cuda_engine& original, cudaGraph_t graph,
+  /// Adds a snapshot of `original` after the given nodes, and gives the node that ends it. The caller
+  /// holds the executable's update lock, and has made its device current.
+  HEDDLE_COLD static cudaGraphNode_t add(const recorded_graph& original, cudaGraph_t graph,
                                          node_span after) {
-    const auto mine = original.take_turn();
-    const cuda_guard guard{original.device()};
+    // The span may be a capture's, which is valid only until its stream is used.
     flat_vector<cudaGraphNode_t> dependencies;
     dependencies.append(after);
-    release_finished();
+    destroy_finished();
     box<snapshot> made{new snapshot{original}};
-    snapshot& self = *made;
-    self.record_due();
-    self.bound().detach();
+    made->record();
 
-    node_table table{self.lower_};
-    const profile_timers no_timers{self};
+    node_table table{made->recording_.lower()};
+    const profile_timers no_timers{made->recorded_};
     emitter nodes{table, no_timers, graph_use::snapshot};
     // A child graph is added whole or not at all, but cannot hold conditional or allocation nodes.
-    node_params child;
-    owned<cudaGraph_t> own;
-    if (self.declared().controls.empty() && !self.allocates()) {
-      own = make_graph();
-      nodes.emit(own.get(), {});
-      child.form = node_form::child;
-      child.child = own.get();
+    owned<cudaGraph_t> child;
+    if (original.declared().controls.empty() && !made->allocates()) {
+      child = make_graph();
+      nodes.emit(child.get(), {});
     }
-    cudaUserObject_t object = nullptr;
-    check_cuda(cudaUserObjectCreate(&object, static_cast<cuda_recorder*>(&self), &finish, 1,
-                                    cudaUserObjectNoDestructorSync),
-               "cudaUserObjectCreate");
-    static_cast<void>(made.release());
-    const reference ours{object, table};
-    check_cuda(cudaGraphRetainUserObject(graph, object, 1, 0), "cudaGraphRetainUserObject");
-    if (own.get() != nullptr) return add_node(graph, dependencies, child);
+    const user_object owner{made, table};
+    owner.share_with(graph);
+    if (child.get() != nullptr) {
+      return add_node(graph, dependencies, {.form = node_form::child, .child = child.get()});
+    }
     nodes.emit(graph, dependencies);
     return nodes.emit_exit(dependencies);
   }
 
-  explicit snapshot(cuda_engine& original)
-      : cuda_recorder{original.built(),
-                      original.table(),
-                      {.share_temporaries = original.options().share_temporaries},
-                      original.line(),
-                      capture_checks::none} {
-    copy_switches(original);
+  /// Destroys the snapshots whose graphs are gone. Any thread that may call CUDA may call it.
+  HEDDLE_COLD HEDDLE_NOINLINE static void destroy_finished() noexcept {
+    snapshot* next = finished().exchange(nullptr);
+    while (next != nullptr) {
+      snapshot* const done = next;
+      next = done->next_finished_;
+      const cuda_guard guard{done->recording_.device(), std::nothrow};
+      delete done;
+    }
   }
 
 private:
-  /// Keeps the snapshot alive until the node table has let go of its operations.
-  struct reference {
-    ~reference() {
-      table.clear();
-      succeeded(cudaUserObjectRelease(object, 1));
+  /// Takes a snapshot over, and holds the first reference to the CUDA user object that owns it.
+  class user_object {
+  public:
+    user_object(box<snapshot>& made, node_table& table) : table_{table} {
+      check_cuda(
+          cudaUserObjectCreate(&object_, made.get(), &finish, 1, cudaUserObjectNoDestructorSync),
+          "cudaUserObjectCreate");
+      static_cast<void>(made.release());
     }
-    cudaUserObject_t object;
-    node_table& table;
+    user_object(const user_object&) = delete;
+    user_object& operator=(const user_object&) = delete;
+
+    /// The table lets go of the operations first, since the snapshot may end with this reference.
+    ~user_object() {
+      table_.clear();
+      succeeded(cudaUserObjectRelease(object_, 1));
+    }
+
+    void share_with(cudaGraph_t graph) const {
+      check_cuda(cudaGraphRetainUserObject(graph, object_, 1, 0), "cudaGraphRetainUserObject");
+    }
+
+  private:
+    cudaUserObject_t object_ = nullptr;
+    node_table& table_;
   };
 
+  /// It shares the executable's timeline, which is where a host function's exception goes.
+  explicit snapshot(const recorded_graph& original)
+      : recorded_{original.built(),
+                  original.table(),
+                  {.share_temporaries = original.options().share_temporaries},
+                  original.progress()},
+        recording_{recorded_, capture_checks::none, nullptr} {
+    for (const task_index task : original.declared().tasks.indices()) {
+      recorded_.set_enabled(task, original.is_enabled(task));
+    }
+  }
+
+  /// Runs every closure, and then stops following the variables.
+  void record() {
+    recorded_.record_dirty(recording_);
+    recorded_.bound().detach();
+  }
+
   [[nodiscard]] bool allocates() const noexcept {
-    for (std::uint32_t task = 0; task < declared().task_count(); ++task) {
-      for (const operation* op = operations_of(task); op != nullptr; op = op->next) {
+    for (const task_index task : recorded_.declared().tasks.indices()) {
+      for (const operation* op = recorded_.operations_of(task); op != nullptr; op = op->next) {
         if (has_memory_nodes(*op)) return true;
       }
     }
     return false;
   }
 
-  // The caller's graph launches it, and it is never updated.
-  void launch(caller /*after*/) override {}
-  void run_alone(std::uint32_t /*task*/) override {}
-  flat_vector<node_time> times() override { return {}; }
-  void apply(std::span<const std::uint32_t> /*tasks*/, update_report& /*made*/) override {}
+  HEDDLE_SHARED_STATE static std::atomic<snapshot*>& finished() noexcept {
+    static std::atomic<snapshot*> list{nullptr};
+    return list;
+  }
+
+  /// The user object's destructor. It takes no lock.
+  static void CUDART_CB finish(void* data) {
+    auto* const self = static_cast<snapshot*>(data);
+    self->next_finished_ = finished().load();
+    while (!finished().compare_exchange_weak(self->next_finished_, self)) {
+    }
+  }
+
+  recorded_graph recorded_;
+  cuda_recording recording_;
+  snapshot* next_finished_ = nullptr;
 };
 
 }  // namespace heddle::detail

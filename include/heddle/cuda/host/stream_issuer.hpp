@@ -5,6 +5,7 @@
 #include <heddle/cuda/host/lowering.hpp>
 #include <heddle/cuda/host/node_calls.hpp>
 #include <heddle/cuda/host/profile_timers.hpp>
+#include <heddle/execute/named_range.hpp>
 #include <heddle/execute/serial_walk.hpp>
 
 namespace heddle::detail {
@@ -18,24 +19,25 @@ public:
   /// Issues one launch. Throws `cuda_error`, or what a captured function throws.
   HEDDLE_NOINLINE void issue_all(cudaStream_t stream) {
     stream_ = stream;
-    for (std::uint32_t position = 0; position < source_.plan().places_in(0).to; ++position) {
+    const schedule& order = source_.active_schedule();
+    for (const position_index position : order.positions_in(scope_index::top)) {
       const bool timed = timers_.is_timed(position);
       if (timed) check_cuda(cudaEventRecord(timers_.start_of(position), stream), "cudaEventRecord");
-      walk_.run(source_.declared(), source_.plan(), position, *this);
+      walk_.run(source_.declared(), order, position, *this);
       if (timed) check_cuda(cudaEventRecord(timers_.end_of(position), stream), "cudaEventRecord");
     }
   }
 
   /// The same for one task that is no control flow.
-  void issue_task(cudaStream_t stream, std::uint32_t task) {
+  void issue_task(cudaStream_t stream, task_index task) {
     stream_ = stream;
     run(task);
   }
 
 private:
-  bool is_on(std::uint32_t task) override { return source_.is_on(task); }
+  bool is_on(task_index task) override { return source_.is_on(task); }
 
-  void run(std::uint32_t task) override {
+  void run(task_index task) override {
     try {
       const named_range range{source_.options().ranges, source_.declared().name_of(task)};
       for (const operation* op = source_.operations_of(task); op != nullptr; op = op->next) {
@@ -55,7 +57,7 @@ private:
       return;
     }
     // CUDA may read pageable memory during the call, before earlier work has written it.
-    if (form == node_form::copy && op.as<copy_payload>().route.from_allocation == 0) {
+    if (form == node_form::copy && op.as<routed_copy>().from_allocation == 0) {
       check_cuda(cudaStreamSynchronize(stream_), "a launch");
     }
     node_params params;
@@ -63,7 +65,7 @@ private:
     issue_on_stream(stream_, params);
   }
 
-  std::uint64_t read(std::uint32_t task) override {
+  std::uint64_t read(task_index task) override {
     condition_payload condition = source_.operations_of(task)->as<condition_payload>();
     check_cuda(
         cudaMemcpyAsync(value_, condition.address, condition.width, cudaMemcpyDefault, stream_),
@@ -75,7 +77,7 @@ private:
 
   lowering& lower_;
   const profile_timers& timers_;
-  engine& source_;
+  const recorded_graph& source_;
   serial_walk walk_;
   cudaStream_t stream_ = nullptr;
   unsigned char value_[16] = {};  // the latest condition; a failed read may still write it

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <span>
+
+#include <heddle/cuda/host/binding_history.hpp>
+#include <heddle/cuda/host/lowering.hpp>
+#include <heddle/cuda/host/placement_rules.hpp>
+#include <heddle/cuda/host/reachability_rules.hpp>
+#include <heddle/record/host_operation.hpp>
+
+namespace heddle::detail {
+
+/// The CUDA backend's part in recording, for an executable or a snapshot. It makes captures, gives
+/// each copy its route, and refuses, while the task is still known, what CUDA would refuse later
+/// without saying why. It belongs to the device that is current when it is made, which must be
+/// current for every call.
+class cuda_recording final : public recording_backend {
+public:
+  /// `history` is told of new values, unless it is null.
+  HEDDLE_COLD cuda_recording(recorded_graph& source, capture_checks checks,
+                             binding_history* history)
+      : source_{source},
+        lower_{source, &run_host_node, checks},
+        reachability_{source, lower_.facts()},
+        history_{history} {}
+
+  cuda_recording(const cuda_recording&) = delete;
+  cuda_recording& operator=(const cuda_recording&) = delete;
+  ~cuda_recording() = default;
+
+  [[nodiscard]] lowering& lower() noexcept { return lower_; }
+  [[nodiscard]] int device() const noexcept { return lower_.facts().ordinal; }
+
+  /// In serial mode the calls are made at each launch instead.
+  void capture(operation& op) {
+    if (!source_.options().serial) lower_.captures().complete(op);
+  }
+
+  void note_new_values(std::span<const variable_index> variables) noexcept override {
+    reachability_.note_new_values(variables);
+    if (history_ != nullptr) history_->note_new_values(variables);
+  }
+
+  void record_copy(recording& out, const copy_payload& copy, std::uint64_t bytes) override {
+    out.append<routed_copy>(routed_copy_type, bytes, copy);
+  }
+
+  void validate(task_index task, const operation* chain) override {
+    const placement where = placement_of(task);
+    for (const operation* op = chain; op != nullptr; op = op->next) {
+      if (op->type->kind == operation_kind::copy && op->count != 0) route(*op, task, where);
+      check_placement(*op, where, lower_.facts());
+    }
+    reachability_.check(task, chain);
+  }
+
+private:
+  [[nodiscard]] placement placement_of(task_index task) const noexcept {
+    if (source_.declared().scope_of(task) != scope_index::top) return placement::body;
+    return source_.options().device_launch ? placement::device_launch : placement::top_level;
+  }
+
+  /// Anywhere but at the top level a copy stays a kernel, which must reach both ends.
+  HEDDLE_NOINLINE void route(const operation& op, task_index task, placement where) const {
+    const device_facts& facts = lower_.facts();
+    auto& copy = op.as<routed_copy>();
+    const memory_location to = locate(copy.ends.to, facts);
+    const memory_location from = locate(copy.ends.from, facts);
+    if (where == placement::top_level) {
+      copy.choose_route(to, from, facts);
+    } else if (!kernels_reach(to, facts)) {
+      refuse_unreachable(op, source_.name_of_memory(task, copy.ends.to), to);
+    } else if (!kernels_reach(from, facts)) {
+      refuse_unreachable(op, source_.name_of_memory(task, copy.ends.from), from);
+    }
+  }
+
+  /// What CUDA calls for a host node, on a thread of its own, with the operation's address. An
+  /// exception must not reach CUDA, so it is kept for the executable's next `wait`.
+  static void CUDART_CB run_host_node(void* data) {
+    const auto& op = *static_cast<const operation*>(data);
+    host_origin origin{};
+    std::memcpy(&origin, op.payload(), sizeof origin);
+    const recorded_graph& source = static_cast<cuda_recording*>(origin.backend)->source_;
+    const timeline::running_guard guard{*source.progress()};
+    in_host_node() = true;
+    try {
+      op.type->run(op, 0, 1);
+    } catch (...) {
+      note_task_failure(*source.progress(), source.declared(), origin.task);
+    }
+    in_host_node() = false;
+  }
+
+  recorded_graph& source_;
+  lowering lower_;
+  reachability_rules reachability_;
+  binding_history* history_;
+};
+
+}  // namespace heddle::detail

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <mutex>
+#include <span>
+
+#include <heddle/cuda/host/lowering.hpp>
+#include <heddle/cuda/host/memory_location.hpp>
+
+namespace heddle::detail {
+
+/// Refuses a kernel that would use memory which the device cannot reach. That would be a fault, and
+/// after a fault CUDA fails every call in the process.
+///
+/// Asking CUDA where memory is costs a call, so the answer is kept until the variable has a new
+/// value. A task may well name unreachable memory for a copy or a host function, so what counts is
+/// whether a pointer into it is among a kernel's arguments. Their types are opaque here, and each
+/// aligned word of the payload is taken for a pointer.
+class reachability_rules {
+public:
+  reachability_rules(const recorded_graph& source, const device_facts& device)
+      : source_{source},
+        device_{device},
+        known_(reaches_all(device) ? 0 : source.declared().variables.size()) {}
+
+  /// Forgets where these variables' memory was.
+  void note_new_values(std::span<const variable_index> variables) noexcept {
+    if (known_.empty()) return;
+    std::unique_lock<std::mutex> lock;  // of the registry; parameters do without it
+    for (const variable_index variable : variables) {
+      const address_range range = memory_of(variable);
+      known_[variable] = range.empty() ? knowledge::reachable : knowledge::none;
+      if (range.empty() || device_.has_siblings) continue;
+      // With one device, a `buffer` can be nowhere else.
+      if (!lock) lock = std::unique_lock{the_registry().mutex};
+      if (the_registry().device_buffers.any_overlaps(range)) known_[variable] = knowledge::reachable;
+    }
+  }
+
+  /// For the operations that the task has just recorded. Throws `usage_error`.
+  void check(task_index task, const operation* chain) {
+    if (known_.empty()) return;
+    const fusion_index fusion = source_.built()->fusion_of(task);
+    if (fusion == fusion_index::none) {
+      check_accesses(task, chain);
+      return;
+    }
+    for (const task_index member : source_.declared().fusions[fusion].members) {
+      check_accesses(member, chain);
+    }
+  }
+
+private:
+  /// Of one variable's memory. Temporaries and variables without memory count as reachable.
+  enum class knowledge : std::uint8_t { reachable, pageable, none };
+
+  [[nodiscard]] static bool reaches_all(const device_facts& device) noexcept {
+    return device.reaches_pageable && !device.has_siblings;
+  }
+
+  /// Empty unless the variable is a view that says where its memory is.
+  [[nodiscard]] address_range memory_of(variable_index variable) const noexcept {
+    const value_type* const type = source_.declared().variables[variable]->type;
+    if (type == nullptr || type->memory == nullptr) return {};
+    return source_.bound().claimed_by(variable);
+  }
+
+  void check_accesses(task_index task, const operation* chain) {
+    for (const access_record& access : source_.declared().accesses_of(task)) {
+      if (access.starts_list() || known_[access.variable] == knowledge::reachable) continue;
+      check_variable(access.variable, chain);
+    }
+  }
+
+  /// Another device's memory is looked up each time, since peer access may yet be enabled.
+  HEDDLE_NOINLINE void check_variable(variable_index variable, const operation* chain) {
+    const address_range range = memory_of(variable);
+    const memory_location where = known_[variable] == knowledge::pageable
+                                      ? memory_location::pageable
+                                      : locate(reinterpret_cast<const void*>(range.first), device_);
+    if (kernels_reach(where, device_)) {
+      known_[variable] = knowledge::reachable;
+      return;
+    }
+    if (where == memory_location::pageable) known_[variable] = knowledge::pageable;
+    for (const operation* op = chain; op != nullptr; op = op->next) {
+      if (form_of(*op) != node_form::kernel || op->count == 0 || !points_into(*op, range)) continue;
+      refuse_unreachable(*op, text("\"{}\"", source_.declared().name_of(variable)), where);
+    }
+  }
+
+  [[nodiscard]] static bool points_into(const operation& op, address_range range) noexcept {
+    for (std::size_t at = 0; at + sizeof(void*) <= op.type->size; at += sizeof(void*)) {
+      std::uintptr_t bits = 0;
+      std::memcpy(&bits, static_cast<const char*>(op.payload()) + at, sizeof bits);
+      if (range.contains(bits)) return true;
+    }
+    return false;
+  }
+
+  const recorded_graph& source_;
+  const device_facts& device_;
+  flat_vector<knowledge, variable_index> known_;  // empty if there is nothing to check
+};
+
+}  // namespace heddle::detail
