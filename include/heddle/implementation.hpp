@@ -5,7 +5,7 @@
 
 #include <heddle/heddle.hpp>
 
-#if !defined(__CUDA_ARCH__)
+#if HEDDLE_READS_HOST_CODE
 #include <heddle/definitions/all.hpp>
 #endif
 

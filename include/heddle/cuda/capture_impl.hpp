@@ -20,7 +20,8 @@ HEDDLE_ENTRY void describe_capture(const operation& op, device_info& /*device*/,
 }
 
 HEDDLE_ENTRY void complete_capture(const recording& out, operation& op) {
-  if (out.table().runs_on == processor::device) static_cast<cuda_recording&>(out.backend()).capture(op);
+  if (out.table().runs_on == processor::device)
+    static_cast<cuda_recording&>(out.backend()).capture(op);
 }
 
 }  // namespace heddle::detail

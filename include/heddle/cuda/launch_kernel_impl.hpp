@@ -69,7 +69,8 @@ HEDDLE_ENTRY void kernel_launch::describe(node_params& out) const noexcept {
   out.kernel.sharedMemBytes = shared_bytes;
 }
 
-HEDDLE_NOINLINE HEDDLE_ENTRY kernel_launch prepare_launch(const recording& out, const void* function,
+HEDDLE_NOINLINE HEDDLE_ENTRY kernel_launch prepare_launch(const recording& out,
+                                                          const void* function,
                                                           const launch_config& config) {
   check_launch_config(config);
   const kernel_launch launch{.function = function,

@@ -76,8 +76,8 @@ public:
 
   /// Launches on a stream of the caller's, or adds a snapshot to its capture.
   void launch_on(cudaStream_t target) {
-    const update_guard lock{*this};
     const cuda_guard guard{device()};
+    const update_guard lock{*this};
     if (is_capturing(target)) {
       join_capture(target);
     } else {
@@ -232,9 +232,9 @@ private:
     check_cuda(events().publish(number, target), "cudaEventRecord");
   }
 
-  /// Whether a launch there follows the last one without an event. It does on the same stream. But a
-  /// handle of the caller's may name another stream by now, so that takes the same graph too, which
-  /// follows itself on any stream.
+  /// Whether a launch there follows the last one without an event. It does on the same stream. But
+  /// a handle of the caller's may name another stream by now, so that takes the same graph too,
+  /// which follows itself on any stream.
   [[nodiscard]] bool follows_last_launch(cudaStream_t target, cudaGraphExec_t exec) const noexcept {
     if (target != last_stream_ || target == cudaStreamPerThread) return false;
     return target == stream() || (exec != nullptr && exec == last_exec_);

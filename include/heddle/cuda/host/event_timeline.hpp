@@ -70,11 +70,11 @@ public:
     published_.notify_all();
   }
 
-  /// Makes later work on the stream follow the launch. It waits only for the launch to be submitted.
+  /// Makes later work on the stream follow the launch. It waits only for the launch to be
+  /// submitted.
   void order_stream(cudaStream_t stream, launch_number launch) {
     if (known_reached(launch)) return;
-    check_cuda(cudaStreamWaitEvent(stream, covering(launch).event, 0),
-               "cudaStreamWaitEvent");
+    check_cuda(cudaStreamWaitEvent(stream, covering(launch).event, 0), "cudaStreamWaitEvent");
   }
 
   void checkpoint() override {
@@ -150,7 +150,8 @@ private:
 
 /// Makes later work on the stream follow a launch of any backend. A stream cannot wait for the CPU
 /// backend, so then this thread does.
-HEDDLE_NOINLINE inline void order_stream(cudaStream_t stream, timeline& progress, launch_number launch) {
+HEDDLE_NOINLINE inline void order_stream(cudaStream_t stream, timeline& progress,
+                                         launch_number launch) {
   if (progress.runs_on() == processor::device) {
     static_cast<event_timeline&>(progress).order_stream(stream, launch);
   } else {

@@ -30,7 +30,8 @@ public:
   static constexpr std::size_t capacity = 4;
 
   /// Keeps up to `limit` graphs.
-  instance_cache(lowering& lower, const profile_timers& timers, const binding_history& history, std::size_t limit) noexcept
+  instance_cache(lowering& lower, const profile_timers& timers, const binding_history& history,
+                 std::size_t limit) noexcept
       : lower_{lower}, timers_{timers}, history_{history}, limit_{limit} {
     HEDDLE_ASSERT(limit >= 1 && limit <= capacity);
   }
@@ -44,9 +45,10 @@ public:
   void invalidate() noexcept { ready_ = false; }
 
   /// Makes current a graph with the present operations, of which those of `tasks` have changed, and
-  /// fills in the report. `was_updated` says whether an update has succeeded before. A new graph is uploaded on the stream. Throws `cuda_error`.
-  HEDDLE_NOINLINE void update(std::span<const task_index> tasks, bool was_updated, cudaStream_t upload_stream,
-                              update_report& report) {
+  /// fills in the report. `was_updated` says whether an update has succeeded before. A new graph is
+  /// uploaded on the stream. Throws `cuda_error`.
+  HEDDLE_NOINLINE void update(std::span<const task_index> tasks, bool was_updated,
+                              cudaStream_t upload_stream, update_report& report) {
     ready_ = false;
     ++clock_;
     while (count_ > 1 && idle_for(count_ - 1) > longest_idle) drop(count_ - 1);
@@ -123,7 +125,8 @@ private:
       return reshaped;
     }
     // What differs over the same memory, such as a time step, would differ in another graph too.
-    if (best.cost <= instance::few_nodes || kept_[best.index].arrangement == history_.arrangement()) {
+    if (best.cost <= instance::few_nodes ||
+        kept_[best.index].arrangement == history_.arrangement()) {
       return update_kept(best.index, report);
     }
     return follow_many_changes(best, report);

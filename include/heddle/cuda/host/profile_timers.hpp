@@ -18,7 +18,8 @@ public:
 
   /// Until this is called, no position is timed.
   HEDDLE_COLD void create_events() {
-    const std::size_t count = 1 + 2 * std::size_t{source_.active_schedule().positions_in(scope_index::top).size()};
+    const std::size_t count =
+        1 + 2 * std::size_t{source_.active_schedule().positions_in(scope_index::top).size()};
     events_.reserve(count);
     while (events_.size() < count) events_.push_back(make_event(cudaEventDefault));
   }
@@ -42,7 +43,8 @@ public:
   [[nodiscard]] HEDDLE_COLD node_times read() const {
     node_times times(source_.active_schedule().size());
     for (const position_index position : times.indices()) {
-      if (!is_timed(position) || !source_.is_on(source_.active_schedule().task_at(position))) continue;
+      if (!is_timed(position) || !source_.is_on(source_.active_schedule().task_at(position)))
+        continue;
       times[position] = {seconds_between(origin(), start_of(position)),
                          seconds_between(start_of(position), end_of(position)), 1, no_index};
     }

@@ -35,7 +35,8 @@ public:
       if (range.empty() || device_.has_siblings) continue;
       // With one device, a `buffer` can be nowhere else.
       if (!lock) lock = std::unique_lock{the_registry().mutex};
-      if (the_registry().device_buffers.any_overlaps(range)) known_[variable] = knowledge::reachable;
+      if (the_registry().device_buffers.any_overlaps(range))
+        known_[variable] = knowledge::reachable;
     }
   }
 

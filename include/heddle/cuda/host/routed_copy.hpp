@@ -17,8 +17,8 @@ namespace heddle::detail {
 /// The payload. The operation's count is in bytes.
 struct routed_copy {
   copy_payload ends;
-  /// From `allocation_at`, so that a copy over a new allocation at an old address counts as changed.
-  /// Both are 0 for a kernel, which holds nothing but addresses.
+  /// From `allocation_at`, so that a copy over a new allocation at an old address counts as
+  /// changed. Both are 0 for a kernel, which holds nothing but addresses.
   std::uint64_t to_allocation = 0;
   std::uint64_t from_allocation = 0;
   bool by_kernel = true;

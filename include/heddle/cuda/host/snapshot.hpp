@@ -18,8 +18,8 @@ namespace heddle::detail {
 /// emptied when a snapshot or an executable is made, or an executable destroyed.
 class snapshot {
 public:
-  /// Adds a snapshot of `original` after the given nodes, and gives the node that ends it. The caller
-  /// holds the executable's update lock, and has made its device current.
+  /// Adds a snapshot of `original` after the given nodes, and gives the node that ends it. The
+  /// caller holds the executable's update lock, and has made its device current.
   HEDDLE_COLD static cudaGraphNode_t add(const recorded_graph& original, cudaGraph_t graph,
                                          node_span after) {
     // The span may be a capture's, which is valid only until its stream is used.
