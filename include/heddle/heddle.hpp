@@ -30,7 +30,8 @@ inline namespace HEDDLE_COMPILER_NAMESPACE {
 /// CUDA if nvcc compiles the calling file and a GPU answers, else the CPU.
 [[nodiscard]] inline backend best_backend() noexcept {
 #if HEDDLE_HAS_CUDA
-  if (detail::find_gpu() == cudaSuccess) return backend{detail::cuda_table};
+  const detail::backend_table* const table = detail::usable_cuda_table();
+  if (table != nullptr) return detail::backend_of(*table);
 #endif
   return cpu_backend();
 }

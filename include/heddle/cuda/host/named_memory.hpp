@@ -2,10 +2,9 @@
 
 #include <cstdint>
 
-#include <heddle/cuda/capture.hpp>
-#include <heddle/cuda/host/driver.hpp>
+#include <heddle/cuda/host/allocation_id.hpp>
 #include <heddle/cuda/host/lowering.hpp>
-#include <heddle/execute/engine.hpp>
+#include <heddle/execute/recorded_graph.hpp>
 
 // A memcpy or memset node refers to allocations, and not only to addresses as a kernel does. Once
 // one of them is freed, the node's graph is only good for destroying.
@@ -16,12 +15,12 @@ namespace heddle::detail {
 template <class Test>
 [[nodiscard]] bool any_named_memory(const operation& op, Test test) {
   if (form_of(op) == node_form::copy) {
-    const auto& copy = op.as<copy_payload>();
-    return test(named_memory{copy.to, copy.route.to_allocation}) ||
-           test(named_memory{copy.from, copy.route.from_allocation});
+    const auto& copy = op.as<routed_copy>();
+    return test(named_memory{copy.ends.to, copy.to_allocation}) ||
+           test(named_memory{copy.ends.from, copy.from_allocation});
   }
   if (form_of(op) != node_form::child) return false;
-  for (const named_memory& memory : capture_of(op).contents.memory) {
+  for (const named_memory& memory : captured_by(op).contents.memory) {
     if (test(memory)) return true;
   }
   return false;
@@ -39,10 +38,10 @@ template <class Test>
 /// unless the executable is seen to have it still.
 [[nodiscard]] HEDDLE_NOINLINE inline bool may_name_freed_memory(const operation& held,
                                                                 const operation* present,
-                                                                engine& source) {
+                                                                const recorded_graph& source) {
   const auto still_has = [&](named_memory memory) {
-    return source.owns_as_temporary(memory.address) ||
-           (present != nullptr && source.bound().holds(memory.address));
+    return source.owned_memory().arena_holds(memory.address) ||
+           (present != nullptr && source.bound().covers(memory.address));
   };
   const auto is_named_again = [present](named_memory memory) {
     const auto same = [memory](named_memory other) {
