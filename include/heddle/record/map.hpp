@@ -4,7 +4,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <initializer_list>
 #include <type_traits>
 #include <utility>
 
@@ -124,8 +123,9 @@ struct fusion_definition<Compiler, std::index_sequence<Index...>, Definitions...
 
   template <class... Bodies>
   static void add(recording& out, const std::uint32_t* run_order, sized_body<Bodies>... bound) {
+    const std::size_t lengths[] = {bound.length...};
     std::size_t longest = 0;
-    for (const std::size_t length : {bound.length...}) {
+    for (const std::size_t length : lengths) {
       if (length > longest) longest = length;
     }
     const bool in_listed_order = ((run_order[Index] == Index) && ...);
