@@ -37,9 +37,13 @@ public:
     entries_.push_back({launch, item});
   }
 
+  [[nodiscard]] bool has_item_for(launch_number launch) const noexcept {
+    return head_ != entries_.size() && entries_[head_].launch <= launch;
+  }
+
   /// The next item of a launch up to `launch`, or null. It is valid until the next `reserve_more`.
   [[nodiscard]] Item* pop(launch_number launch) noexcept {
-    if (head_ == entries_.size() || entries_[head_].launch > launch) return nullptr;
+    if (!has_item_for(launch)) return nullptr;
     return &entries_[head_++].item;
   }
 
@@ -110,8 +114,7 @@ public:
                             bool caller_waits) {
     const std::lock_guard lock{mutex_};
     HEDDLE_ASSERT(launch == submitted_ + 1);
-    if (!follows.empty()) follows_.reserve_more(follows.size());
-    for (const launch_ref& other : follows) follows_.push(launch, other);
+    if (!follows.empty()) add_follows(launch, follows);
     submitted_ = launch;
     const bool needs_worker = !running_ && (!caller_waits || sleepers_.load() != 0);
     if (needs_worker) startable_.store(true);
@@ -139,12 +142,7 @@ public:
     running_ = true;
     if (startable_.load(std::memory_order_relaxed)) startable_.store(false);
     apply_patches(chains, launch);
-    while (launch_ref* const entry = follows_.pop(launch)) {
-      const launch_ref other = std::move(*entry);
-      lock.unlock();
-      await(other);
-      lock.lock();
-    }
+    if (follows_.has_item_for(launch)) await_follows(lock, launch, await);
     return true;
   }
 
@@ -182,7 +180,7 @@ private:
     return completed_.load(std::memory_order_acquire) >= launch;
   }
 
-  // The next two need the lock.
+  // The rest need the lock. What most launches do without is kept out of line.
 
   void notify_sleepers() noexcept {
     if (sleepers_.load() != 0) changed_.notify_all();
@@ -191,6 +189,22 @@ private:
   void apply_patches(operation_table& chains, launch_number launch) noexcept {
     while (const operation_patch* const change = patches_.pop(launch)) {
       chains[change->position] = change->chain;
+    }
+  }
+
+  HEDDLE_NOINLINE void add_follows(launch_number launch, std::span<const launch_ref> follows) {
+    follows_.reserve_more(follows.size());
+    for (const launch_ref& other : follows) follows_.push(launch, other);
+  }
+
+  template <class Await>
+  HEDDLE_NOINLINE void await_follows(std::unique_lock<std::mutex>& lock, launch_number launch,
+                                     Await await) noexcept {
+    while (launch_ref* const entry = follows_.pop(launch)) {
+      const launch_ref other = std::move(*entry);
+      lock.unlock();
+      await(other);
+      lock.lock();
     }
   }
 
