@@ -95,7 +95,7 @@ private:
   const bool keeps_order_;  // whether the option `order` was given
 };
 
-inline engine* make_cpu_engine(const graph& source, const executable_options& options);
+engine* make_cpu_engine(const graph& source, const executable_options& options);
 
 inline constexpr backend_table cpu_table{
     .name = "cpu",
@@ -108,7 +108,9 @@ inline constexpr backend_table cpu_table{
       std::memmove(to, from, bytes);
     }};
 
-inline engine* make_cpu_engine(const graph& source, const executable_options& options) {
+// If this were inlined, g++ would compile the client's code after the cold constructor for size.
+HEDDLE_NOINLINE inline engine* make_cpu_engine(const graph& source,
+                                               const executable_options& options) {
   return new cpu_engine{program_of(source), cpu_table, options};
 }
 
