@@ -107,7 +107,7 @@ HEDDLE_NOINLINE HEDDLE_ENTRY void untyped_builder::add_temporary(
   writer().add_temporary(state, type, size);
 }
 
-HEDDLE_COLD HEDDLE_ENTRY task_id untyped_builder::include(const graph& other) {
+HEDDLE_NOINLINE HEDDLE_ENTRY task_id untyped_builder::include(const graph& other) {
   declaration_writer& out = writer();
   declaration_transaction transaction{out};
   const task_id first = out.declared().id_of(out.declared().tasks.next_index());

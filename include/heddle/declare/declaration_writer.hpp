@@ -25,7 +25,7 @@ public:
     region_index region;
   };
 
-  HEDDLE_COLD explicit declaration_writer(std::string_view name)
+  explicit declaration_writer(std::string_view name)
       : declared_{std::make_shared<declarations>()} {
     declared_->name = name;
     declared_->serial = builder_serial{the_registry().next_builder.fetch_add(1)};

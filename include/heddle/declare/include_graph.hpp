@@ -23,7 +23,7 @@ public:
         region_shift_{narrow_index(tables.regions.size() - 1)} {}
 
   /// If it throws, the caller takes back the rows that were added.
-  HEDDLE_COLD void run(variable_lookup& lookup) {
+  void run(variable_lookup& lookup) {
     tables_.closures.append(other_.closures);
     add_variables(lookup);
     add_tasks();

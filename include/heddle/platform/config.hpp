@@ -57,7 +57,8 @@
 #define HEDDLE_NOINLINE
 #endif
 
-// Marks code that runs once or on errors, and is compiled for size.
+// Marks code that runs once or on errors, and is compiled for size. g++ also takes all that follows
+// a call of it for rare, so a client's function must not call it on its normal path.
 #if defined(__GNUC__)
 #define HEDDLE_COLD [[gnu::cold]]
 #else
