@@ -66,6 +66,31 @@ TEST_CASE("queries follow changes, copies and moves") {
   CHECK(moved.predecessors(node_id{0}) == node_list{late});
 }
 
+// NOLINTBEGIN(bugprone-use-after-move): that use is what is tested.
+TEST_CASE("a graph that was moved from is empty and usable") {
+  dag g = chain(3);
+  g.set_attribute({"rankdir", "LR"});
+  const dag taken = std::move(g);
+  CHECK(taken.name() == "chain");
+  CHECK(g.name().empty());
+  CHECK(g.attributes().empty());
+  CHECK(g.subgraphs().empty());
+  CHECK(g.edges().empty());
+  CHECK(g.edge_count() == 0);
+  CHECK_FALSE(g.find("0"));
+  CHECK_THROWS_MATCHES(g.cost(node_id{0}), heddle::usage_error, says("has no node 0"));
+  CHECK(dag{g}.node_count() == 0);
+
+  CHECK(g.add_node("fresh") == node_id{0});
+  CHECK(g.find("fresh") == node_id{0});
+  CHECK_FALSE(dag{}.find("fresh"));
+  dag& same = g;
+  g = same;
+  g = std::move(same);
+  CHECK(g.node_count() == 1);
+}
+// NOLINTEND(bugprone-use-after-move)
+
 TEST_CASE("an attribute set on one node leaves equal nodes alone") {
   dag g;
   const node_id a = g.add_node("a", {.attributes = {{"color", "red"}}});

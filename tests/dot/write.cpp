@@ -162,4 +162,24 @@ TEST_CASE("the critical path is highlighted, and costs are coloured on request")
   CHECK(attribute_of(drawn, node_id{1}, "style") == "rounded,filled");
 }
 
+TEST_CASE("chosen edges are highlighted with their ends, also on a cycle") {
+  const dag g = parse_dot("digraph { a -> b -> a; b -> c [kind=control]; c [cost=2] }");
+  const std::vector chosen{edge_at(0), edge_at(2)};
+  const auto bold = [](const dag& drawn, auto id) {
+    return !attribute_of(drawn, id, "penwidth").empty();
+  };
+  const dag all = highlight_edges(g, chosen);
+  CHECK((bold(all, edge_at(0)) && !bold(all, edge_at(1)) && bold(all, edge_at(2))));
+  CHECK((bold(all, node_at(0)) && bold(all, node_at(1)) && bold(all, node_at(2))));
+  CHECK(attribute_of(all, node_at(2), "fillcolor").empty());
+
+  const dag data = highlight_edges(g, chosen, {.mask = edge_kind::data, .color_by_cost = true});
+  CHECK((bold(data, edge_at(0)) && !bold(data, edge_at(2)) && !bold(data, node_at(2))));
+  CHECK(attribute_of(data, node_at(2), "fillcolor") == "#f58c32");
+
+  require_same(highlight_edges(g, {}), g);
+  CHECK_THROWS_MATCHES(highlight_edges(g, std::vector{edge_at(3)}), heddle::usage_error,
+                       says("has no edge 3"));
+}
+
 }  // namespace dag_test

@@ -17,14 +17,16 @@ namespace heddle {
 
 /// The value of one condition.
 struct choice {
-  std::string condition{};
-  std::string value{};
+  std::string condition{};  ///< As given to `when_term`, without escapes.
+  std::string value{};      ///< The same. Values compare as text.
 };
 
 namespace detail {
 
+/// Choices, sorted for look-up.
 class choice_set {
 public:
+  /// Throws `usage_error` if a condition has two different values.
   explicit choice_set(std::vector<choice> choices) : choices_{std::move(choices)} {
     std::sort(choices_.begin(), choices_.end(), by_condition);
     for (std::size_t at = 1; at < choices_.size(); ++at) {
@@ -37,12 +39,15 @@ public:
     }
   }
 
-  /// A false term decides, so the conditions inside a branch that is not taken need no value.
+  /// Whether all terms of a valid `when` hold. A false term decides, so the conditions inside a
+  /// branch that is not taken need no value. Otherwise a missing value throws `usage_error`, in
+  /// which `what` and `task` say whose `when` it is.
   [[nodiscard]] bool holds(std::string_view when, const char* what, const std::string& task) const {
-    std::optional<std::string> unknown;
+    std::optional<std::string> unknown;  // the first condition without a value
     for (list_reader terms{when, "&&"}; !terms.done();) {
       const std::string_view term = terms.next();
       const std::size_t equals = term.find('=');
+      HEDDLE_ASSERT(equals != std::string_view::npos);
       const choice wanted{unescape_text(trim_spaces(term.substr(0, equals))),
                           unescape_text(trim_spaces(term.substr(equals + 1)))};
       const auto given = std::lower_bound(choices_.begin(), choices_.end(), wanted, by_condition);
@@ -68,18 +73,19 @@ private:
 }  // namespace detail
 
 /// The nodes whose `when` holds, renumbered in order, and the edges between them whose `when`
-/// holds. The result has no `when`. Throws `usage_error` if a condition that matters has no value.
+/// holds. The result has no `when`. Throws `usage_error` if a condition that matters has no value,
+/// or if any has two.
 [[nodiscard]] inline dag choice_free_subgraph(const dag& g, std::vector<choice> choices) {
   const detail::choice_set given{std::move(choices)};
-  return detail::edited_copy(
-      g,
-      [&](node_id node, node_options& options) {
-        return given.holds(std::exchange(options.when, {}), "task", g.name(node));
-      },
-      [&](edge_id id, edge_options& options) {
-        return given.holds(std::exchange(options.when, {}), "an edge from",
-                           g.name(g.edges()[to_index(id)].from));
-      });
+  const auto keep_node = [&](node_id node, node_options& options) {
+    options.when.clear();
+    return given.holds(g.when(node), "task", g.name(node));
+  };
+  const auto keep_edge = [&](edge_id id, edge_options& options) {
+    options.when.clear();
+    return given.holds(g.when(id), "an edge from", g.name(detail::edge_of(g, id).from));
+  };
+  return detail::edited_copy(g, keep_node, keep_edge);
 }
 
 }  // namespace heddle

@@ -1,5 +1,7 @@
 #pragma once
 
+// A cache is ordinary DOT, with three more attributes: the format, the throughput and each level.
+
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -28,6 +30,7 @@ struct dot_cache {
   /// Of the critical cycle; infinite if there is none. Nothing if the cache is stale.
   std::optional<double> throughput{};
 
+  /// Whether the structure has changed since the cache was saved.
   [[nodiscard]] bool stale() const noexcept { return !differences.empty(); }
 };
 
@@ -35,7 +38,7 @@ namespace detail {
 
 inline constexpr std::string_view cache_format = "1";
 
-inline void check_cache_format(const dag& saved) {
+inline void validate_cache_format(const dag& saved) {
   const std::string_view format = value_of(saved.attributes(), "heddle_format");
   if (format.empty()) {
     fail<usage_error>("the text is no heddle cache: its graph has no heddle_format attribute");
@@ -46,6 +49,7 @@ inline void check_cache_format(const dag& saved) {
   }
 }
 
+/// Throws `usage_error` if the node has none.
 [[nodiscard]] inline std::uint32_t saved_level(const dag& saved, node_id node) {
   const std::string_view value = value_of(saved.attributes(node), "heddle_level");
   const std::optional<std::uint32_t> level = parse_count(value);
@@ -56,6 +60,7 @@ inline void check_cache_format(const dag& saved) {
   return *level;
 }
 
+/// Throws `usage_error` unless it is above 0.
 [[nodiscard]] inline double saved_throughput(const dag& saved) {
   const std::string_view value = value_of(saved.attributes(), "heddle_throughput");
   const double throughput = parse_number(value).value_or(0);
@@ -65,7 +70,8 @@ inline void check_cache_format(const dag& saved) {
 
 }  // namespace detail
 
-/// The graph as DOT with its costs, levels and throughput. Throws `cycle_error` if it has a cycle.
+/// The graph as DOT with its costs, levels and throughput. Throws `cycle_error` if it has a cycle
+/// of distance 0, and `usage_error` as `to_dot` does.
 [[nodiscard]] inline std::string to_dot_cache(const dag& g) {
   const std::vector<std::uint32_t> level = levels(g);
   const std::optional<recurrence> cycle = critical_cycle(g);
@@ -84,13 +90,14 @@ inline void check_cache_format(const dag& saved) {
 [[nodiscard]] inline dot_cache load_dot_cache(std::string_view text, const dag& live,
                                               const parse_options& options = {}) {
   const detail::keyed_dag saved = detail::read_dot(text, options);
-  detail::check_cache_format(saved.graph);
-  detail::structure_comparison comparison{live, saved};
-  dot_cache cache{.graph = live, .differences = comparison.differences()};
-  for (std::size_t at = 0; at < live.node_count(); ++at) {
-    if (comparison.saved_node(at) == detail::no_index) continue;
-    const node_id old{comparison.saved_node(at)};
-    cache.graph.set_cost(detail::node_at(at), saved.graph.cost(old));
+  detail::validate_cache_format(saved.graph);
+  const detail::node_pairing pairing{live, saved};
+  dot_cache cache{.graph = live,
+                  .differences = detail::structure_comparison{live, saved, pairing}.differences()};
+  for (const node_id node : detail::node_ids(live.node_count())) {
+    const node_id old = pairing.saved_node(node);
+    if (old == detail::no_node) continue;
+    cache.graph.set_cost(node, saved.graph.cost(old));
     if (!cache.stale()) cache.levels.push_back(detail::saved_level(saved.graph, old));
   }
   if (!cache.stale()) cache.throughput = detail::saved_throughput(saved.graph);

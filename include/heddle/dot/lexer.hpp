@@ -12,9 +12,10 @@
 
 namespace heddle::detail {
 
+/// The byte order mark.
 inline constexpr std::string_view utf8_mark = "\xef\xbb\xbf";
 
-/// Throws `parse_error` for the place `offset` bytes into `source`. Columns count characters.
+/// Throws `parse_error` for the point `offset` bytes into `source`. Columns count characters.
 [[noreturn]] inline void fail_in_dot(std::string_view source, std::size_t offset,
                                      const std::string& message) {
   std::size_t line = 1;
@@ -23,34 +24,35 @@ inline constexpr std::string_view utf8_mark = "\xef\xbb\xbf";
     if (source[at] == '\n' || (source[at] == '\r' && !source.substr(at).starts_with("\r\n"))) {
       ++line;
       column = 1;
-    } else if ((static_cast<unsigned char>(source[at]) & 0xc0U) != 0x80) {
+    } else if (!is_utf8_continuation(source[at])) {
       ++column;
     }
   }
   throw parse_error{line, column, message};
 }
 
-struct dot_token {
-  enum class type : std::uint8_t { end, id, keyword, symbol };
+enum class dot_token_kind : std::uint8_t { end, id, keyword, symbol };
 
-  type is = type::end;
-  bool html = false;
+struct dot_token {
+  dot_token_kind kind = dot_token_kind::end;
+  bool html = false;        ///< An identifier that was written between `<` and `>`.
   bool cut_number = false;  ///< A number that a letter or a second point follows directly.
-  std::size_t offset = 0;
-  std::string text;  ///< A keyword is in lower case.
+  std::size_t offset = 0;   ///< Where it starts in the text.
+  std::string text;         ///< Without quotes. A keyword is in lower case.
 };
 
-/// Splits UTF-8 text into tokens as Graphviz does.
+/// Splits UTF-8 text without NUL bytes into tokens, as Graphviz does. A copy can look ahead.
 class dot_lexer {
 public:
   explicit dot_lexer(std::string_view source) : source_{source} {}
 
+  /// The next token; after the last, one of kind `end` each time. Throws `parse_error`.
   [[nodiscard]] dot_token next() {
     skip_blanks();
     dot_token token;
     token.offset = at_;
     if (at_ == source_.size()) return token;
-    token.is = dot_token::type::id;
+    token.kind = dot_token_kind::id;
     if (at_string()) {
       read_strings(token);
     } else if (is_letter(peek())) {
@@ -58,7 +60,7 @@ public:
     } else if (!read_number(token)) {
       read_symbol(token);
     }
-    at_value_ = token.is == dot_token::type::symbol && token.text == "=";
+    at_value_ = token.kind == dot_token_kind::symbol && token.text == "=";
     return token;
   }
 
@@ -67,20 +69,24 @@ public:
   }
 
 private:
+  /// DOT counts the underscore and everything outside ASCII as letters.
   [[nodiscard]] static bool is_letter(char c) noexcept {
     return static_cast<unsigned char>(c) >= 0x80 || (is_ascii_word(c) && !is_digit(c));
   }
+  /// NUL past the end.
   [[nodiscard]] char peek(std::size_t ahead = 0) const noexcept {
     return at_ + ahead < source_.size() ? source_[at_ + ahead] : '\0';
   }
   [[nodiscard]] bool at_string() const noexcept { return peek() == '"' || peek() == '<'; }
 
+  /// Moves past `prefix` if it comes next.
   bool skip(std::string_view prefix) noexcept {
     if (peek() != prefix.front() || !source_.substr(at_).starts_with(prefix)) return false;
     at_ += prefix.size();
     return true;
   }
 
+  /// White space, comments and byte order marks.
   void skip_blanks() {
     for (;;) {
       const char c = peek();
@@ -104,7 +110,7 @@ private:
     if (!at_value_) refuse_padding(token);
     for (const std::string_view keyword : dot_keywords) {
       if (!equals_ignoring_case(token.text, keyword)) continue;
-      token.is = dot_token::type::keyword;
+      token.kind = dot_token_kind::keyword;
       token.text = keyword;
     }
   }
@@ -119,9 +125,11 @@ private:
             "a no-break space (U+00A0); use a plain space, or put the name in double quotes");
   }
 
+  /// False, having read nothing, if no number comes next. DOT's numbers have no exponent.
   bool read_number(dot_token& token) {
     const std::size_t sign = peek() == '-' ? 1 : 0;
-    if (!is_digit(peek(peek(sign) == '.' ? sign + 1 : sign))) return false;
+    const std::size_t first_digit = peek(sign) == '.' ? sign + 1 : sign;
+    if (!is_digit(peek(first_digit))) return false;
     at_ += sign;
     while (is_digit(peek())) ++at_;
     if (skip(".")) {
@@ -140,10 +148,11 @@ private:
       }
       ++at_;
     }
-    token.is = dot_token::type::symbol;
+    token.kind = dot_token_kind::symbol;
     token.text = source_.substr(token.offset, at_ - token.offset);
   }
 
+  /// Quoted or HTML strings, joined by `+`. Only a single one stays HTML.
   void read_strings(dot_token& token) {
     token.html = peek() == '<';
     for (;;) {
@@ -160,6 +169,7 @@ private:
     }
   }
 
+  /// A backslash escapes a quote and removes a line end. Any other stays, for Graphviz to draw.
   void read_quoted(std::string& out) {
     const std::size_t start = at_++;
     while (!skip("\"")) {
@@ -189,7 +199,7 @@ private:
 
   std::string_view source_;
   std::size_t at_ = 0;
-  bool at_value_ = false;
+  bool at_value_ = false;  // whether the last token was `=`
 };
 
 }  // namespace heddle::detail

@@ -10,18 +10,21 @@
 #include <heddle/dot/fields.hpp>
 #include <heddle/dot/graph_assembler.hpp>
 #include <heddle/dot/lexer.hpp>
-#include <heddle/dot/options.hpp>
 
 namespace heddle::detail {
 
-/// The grammar of DOT. A subgraph may stand in the middle of an edge statement, so each open brace
-/// has its own unfinished statement.
+/// The grammar of DOT. It hands each statement to a `graph_assembler`.
+///
+/// A subgraph may stand in the middle of an edge statement, as in `a -> { b -> c } -> d`, so the
+/// grammar is recursive. The parser is a loop instead: each open brace has its own unfinished
+/// statement on a stack, and a closed brace becomes an operand of the statement around it.
 class dot_parser {
 public:
-  dot_parser(std::string_view source, const parse_options& options)
-      : lexer_{source}, options_{&options}, draft_{source, options}, token_{lexer_.next()} {}
+  dot_parser(std::string_view source, graph_assembler& assembler)
+      : lexer_{source}, assembler_{&assembler}, token_{lexer_.next()} {}
 
-  [[nodiscard]] dot_draft parse() && {
+  /// Reads the whole text. Throws `parse_error`.
+  void parse() && {
     parse_header();
     while (!braces_.empty()) {
       if (!braces_.back().chain.empty()) {
@@ -35,27 +38,27 @@ public:
     if (at("digraph") || at("graph") || at("strict")) {
       refuse("a second graph starts here; give heddle one graph at a time");
     }
-    if (token_.is != type::end) expected("the end of the text after the graph's closing '}'");
-    return std::move(draft_);
+    if (token_.kind != dot_token_kind::end)
+      expected("the end of the text after the graph's closing '}'");
   }
 
 private:
-  using type = dot_token::type;
-
   struct brace {
     std::size_t offset = 0;
-    std::vector<dot_draft::operand> chain{};
+    std::vector<graph_assembler::operand> chain{};  // the operands of its unfinished statement
   };
 
+  /// Whether the next token is this keyword or symbol.
   [[nodiscard]] bool at(std::string_view word) const {
-    return token_.is != type::id && token_.text == word;
+    return token_.kind != dot_token_kind::id && token_.text == word;
   }
 
   dot_token take() {
-    draft_.locate(token_.offset);
+    assembler_->limits().locate(token_.offset);
     return std::exchange(token_, lexer_.next());
   }
 
+  /// Takes the next token if it is this keyword or symbol.
   bool accept(std::string_view word) {
     if (!at(word)) return false;
     take();
@@ -67,18 +70,19 @@ private:
   }
 
   [[noreturn]] void expected(std::string_view what) const {
-    if (token_.is == type::end) refuse(text("expected {}, but the text ends", what));
+    if (token_.kind == dot_token_kind::end) refuse(text("expected {}, but the text ends", what));
     refuse(text("expected {}, but found {}'{}'", what,
-                token_.is == type::keyword ? "the keyword " : "", excerpt(token_.text)));
+                token_.kind == dot_token_kind::keyword ? "the keyword " : "",
+                excerpt(token_.text)));
   }
 
   dot_token take_id(std::string_view what) {
-    if (token_.is != type::id) expected(what);
+    if (token_.kind != dot_token_kind::id) expected(what);
     return take();
   }
 
   [[nodiscard]] std::optional<std::string> optional_id() {
-    if (token_.is != type::id) return std::nullopt;
+    if (token_.kind != dot_token_kind::id) return std::nullopt;
     return take().text;
   }
 
@@ -90,47 +94,57 @@ private:
   void close_brace() {
     take();
     braces_.pop_back();
-    if (!braces_.empty()) braces_.back().chain.push_back(draft_.close_subgraph());
+    if (braces_.empty()) return;
+    braces_.back().chain.push_back({.block = assembler_->blocks().close()});
   }
 
   void parse_header() {
     const bool strict = accept("strict");
     if (at("graph")) refuse("the graph is undirected; dependencies need a 'digraph'");
     if (!accept("digraph")) expected("'digraph'");
-    draft_.begin_graph(optional_id().value_or(""), strict);
+    assembler_->begin_graph(optional_id().value_or(""), strict);
     open_brace();
   }
 
   void start_statement() {
-    if (token_.is == type::end)
+    if (token_.kind == dot_token_kind::end) {
       lexer_.fail_at(braces_.back().offset, "this '{' has no closing '}'");
+    }
     if (at("graph") || at("node") || at("edge")) {
       parse_attribute_statement();
-    } else if (token_.is != type::id) {
+    } else if (token_.kind != dot_token_kind::id) {
       start_subgraph("a statement");
-    } else if (dot_token first = take(); at("=")) {
-      draft_.set_graph_attribute(parse_value(attribute_owner::graph, std::move(first.text)));
-      accept(";");
     } else {
-      parse_nodes(std::move(first.text));
+      start_after_id(take().text);
     }
   }
 
+  /// A statement that starts with an identifier sets a graph attribute, or else names a node.
+  void start_after_id(std::string id) {
+    if (at("=")) {
+      assembler_->blocks().set_attribute(parse_value(attribute_owner::graph, std::move(id)));
+      accept(";");
+    } else {
+      parse_nodes(std::move(id));
+    }
+  }
+
+  /// After an operand comes `->` and another, or else the end of the statement.
   void continue_statement() {
     if (at("--")) refuse("'--' is an undirected edge; a digraph needs '->'");
     if (accept("->")) {
-      if (token_.is == type::id) {
+      if (token_.kind == dot_token_kind::id) {
         parse_nodes(take().text);
       } else {
         start_subgraph("a node or a subgraph after '->'");
       }
       return;
     }
-    std::vector<dot_draft::operand> chain = std::exchange(braces_.back().chain, {});
+    std::vector<graph_assembler::operand> chain = std::exchange(braces_.back().chain, {});
     if (chain.size() == 1) {
-      draft_.set_attributes(chain.front(), parse_lists(attribute_owner::node));
+      assembler_->set_attributes(chain.front(), parse_lists(attribute_owner::node));
     } else {
-      draft_.add_edges(std::move(chain), parse_lists(attribute_owner::edge));
+      assembler_->add_edges(std::move(chain), parse_lists(attribute_owner::edge));
     }
     accept(";");
   }
@@ -140,13 +154,14 @@ private:
     if (!has_keyword && !at("{")) expected(what);
     const std::optional<std::string> name = optional_id();
     open_brace();
-    draft_.open_subgraph(name, has_keyword);
+    assembler_->blocks().open(name, has_keyword);
   }
 
+  /// An operand such as `a:port:n, b`, whose first identifier has been taken.
   void parse_nodes(std::string key) {
-    dot_draft::operand list;
+    graph_assembler::operand list;
     for (;;) {
-      dot_draft::node_end end{draft_.mention(std::move(key)), {}};
+      graph_assembler::node_end end{assembler_->mention(std::move(key)), {}};
       if (accept(":")) end.port = take_id("a port after ':'").text;
       if (accept(":")) end.port += ':' + take_id("a compass point after ':'").text;
       list.nodes.push_back(std::move(end));
@@ -161,31 +176,36 @@ private:
     if (at("node")) owner = attribute_owner::node;
     if (at("edge")) owner = attribute_owner::edge;
     const std::string keyword = take().text;
-    if (!at("["))
+    if (!at("[")) {
       expected(text("'[' after the keyword '{}' (quote it to use it as a name)", keyword));
+    }
     attribute_list list = parse_lists(owner);
     if (owner == attribute_owner::graph) {
-      for (attribute& each : list) draft_.set_graph_attribute(std::move(each));
+      for (attribute& each : list) assembler_->blocks().set_attribute(std::move(each));
     } else {
-      draft_.set_defaults(owner, std::move(list));
+      assembler_->set_defaults(owner, std::move(list));
     }
     accept(";");
   }
 
+  /// Any number of `[...]`, as one list.
   [[nodiscard]] attribute_list parse_lists(attribute_owner owner) {
     attribute_list list;
     while (accept("[")) {
       while (!accept("]")) {
-        draft_.put(list, parse_value(owner, take_id("an attribute or ']'").text));
+        assembler_->lists().put(list, parse_value(owner, take_id("an attribute or ']'").text));
         if (!accept(",")) accept(";");
       }
     }
     return list;
   }
 
+  /// The `= value` after a name. A value that heddle reads is validated here, where an error can
+  /// point at it.
   [[nodiscard]] attribute parse_value(attribute_owner owner, std::string name) {
     if (!accept("=")) expected(text("'=' after attribute '{}'", excerpt(name)));
-    if (token_.is != type::id) expected(text("a value for attribute '{}'", excerpt(name)));
+    if (token_.kind != dot_token_kind::id)
+      expected(text("a value for attribute '{}'", excerpt(name)));
     dot_token value = take();
     // Graphviz reads 1e9 as 1 and e9, which makes sense only if e9 starts the next assignment.
     if (value.cut_number && dot_lexer{lexer_}.next().text != "=") {
@@ -194,7 +214,9 @@ private:
           text("the value of '{}' is not a plain number; put it in double quotes", excerpt(name)));
     }
     attribute field{std::move(name), std::move(value.text), value.html};
-    if (const char* const wanted = expected_of(owner, field, options_->cost_attribute)) {
+    const char* const wanted =
+        unmet_expectation(owner, field, assembler_->limits().options().cost_attribute);
+    if (wanted != nullptr) {
       lexer_.fail_at(value.offset, text(R"({}="{}": expected {})", excerpt(field.name),
                                         excerpt(field.value), wanted));
     }
@@ -202,9 +224,8 @@ private:
   }
 
   dot_lexer lexer_;
-  const parse_options* options_;
-  dot_draft draft_;
-  dot_token token_;
+  graph_assembler* assembler_;
+  dot_token token_;  // the next one, not yet taken
   std::vector<brace> braces_;
 };
 
