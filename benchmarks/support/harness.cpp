@@ -5,13 +5,14 @@
 #include <malloc.h>
 
 #include <algorithm>
-#include <charconv>
 #include <chrono>
 #include <cmath>
 #include <cstdio>
 #include <ctime>
 #include <stdexcept>
 #include <thread>
+
+#include "../../examples/common/command_line.hpp"
 
 namespace bench {
 namespace {
@@ -28,54 +29,41 @@ constexpr std::string_view usage = R"(usage: {} [OPTION...] [SECTION...]
   --verbose     also print the points of the METG sweeps
 )";
 
-std::size_t positive_number(std::string_view text) {
-  std::size_t value = 0;
-  const auto parsed = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (parsed.ptr != text.data() + text.size() || value == 0) {
-    throw std::invalid_argument{fmt::format("'{}' is not a positive number", text)};
-  }
-  return value;
+section section_named(std::string_view name, const std::vector<section>& sections) {
+  const auto found = std::ranges::find(sections, name, &section::name);
+  if (found != sections.end()) return *found;
+  throw command_line::error{fmt::format("'{}' is no option or section", name)};
 }
 
 /// Sets the options, and gives the sections to run.
 std::vector<section> parse(int argc, char** argv, const std::vector<section>& sections) {
-  std::vector<section> chosen;
-  for (int at = 1; at < argc; ++at) {
-    const std::string_view word = argv[at];
-    const auto value = [&]() -> std::string_view {
-      if (++at == argc) throw std::invalid_argument{fmt::format("{} needs a value", word)};
-      return argv[at];
-    };
-    if (word == "--help") {
-      fmt::print(usage, argv[0]);
-      return {};
-    }
-    if (word == "--list") {
-      for (const section& each : sections) fmt::print("{}\n", each.name);
-      return {};
-    }
-    if (word == "--quick") {
-      options().quick = true;
-    } else if (word == "--no-peers") {
-      options().peers = false;
-    } else if (word == "--verbose") {
-      options().verbose = true;
-    } else if (word == "--progress") {
-      options().progress = true;
-    } else if (word == "--rows") {
-      options().rows = value();
-    } else if (word == "--samples") {
-      options().samples = positive_number(value());
-    } else if (word == "--threads") {
-      options().threads = positive_number(value());
-    } else {
-      const auto found = std::ranges::find(sections, word, &section::name);
-      if (found == sections.end()) {
-        throw std::invalid_argument{fmt::format("'{}' is no option or section; see --help", word)};
-      }
-      chosen.push_back(*found);
-    }
+  command_line::parser parser;
+  parser.request("--help");
+  parser.request("--list");
+  parser.flag("--quick", options().quick);
+  parser.flag("--no-peers", options().peers, false);
+  parser.flag("--verbose", options().verbose);
+  parser.flag("--progress", options().progress);
+  parser.option("--rows", [](std::string_view text) { options().rows = text; });
+  parser.option("--samples", [](std::string_view count) {
+    options().samples = command_line::positive_number("--samples", count);
+  });
+  parser.option("--threads", [](std::string_view count) {
+    options().threads = command_line::positive_number("--threads", count);
+  });
+
+  const auto [request, names] = parser.parse(argc, argv);
+  if (request == "--help") {
+    fmt::print(usage, argv[0]);
+    return {};
   }
+  if (request == "--list") {
+    for (const section& each : sections) fmt::print("{}\n", each.name);
+    return {};
+  }
+  std::vector<section> chosen;
+  chosen.reserve(names.size());
+  for (const std::string_view name : names) chosen.push_back(section_named(name, sections));
   return chosen.empty() ? sections : chosen;
 }
 
@@ -116,8 +104,8 @@ int run_sections(int argc, char** argv, const std::vector<section>& sections) {
   std::vector<section> chosen;
   try {
     chosen = parse(argc, argv, sections);
-  } catch (const std::invalid_argument& failure) {
-    fmt::print(stderr, "{}: {}\n", argv[0], failure.what());
+  } catch (const command_line::error& failure) {
+    fmt::print(stderr, "{}: {}; see --help\n", argv[0], failure.what());
     return 2;
   }
   int status = 0;

@@ -1,15 +1,17 @@
 #pragma once
 
-#include <charconv>
 #include <cstddef>
 #include <cstdio>
 #include <exception>
+#include <optional>
 #include <span>
-#include <stdexcept>
 #include <string_view>
+#include <vector>
 
 #include <fmt/core.h>
 #include <heddle/heddle.hpp>
+
+#include "command_line.hpp"
 
 // The command line and the exit status of an example.
 
@@ -20,7 +22,7 @@ struct number_option {
   std::string_view name;
   std::string_view help;
   std::size_t& value;
-  std::size_t quick;
+  std::size_t quick;  ///< The default under --quick.
   std::size_t least;
   std::size_t most;
 };
@@ -49,38 +51,38 @@ inline void print_help(std::string_view name, std::string_view summary,
       "  --help      print this text\n");
 }
 
-inline void read_number(std::span<const number_option> numbers, std::string_view name,
-                        std::string_view text) {
-  for (const number_option& option : numbers) {
-    if (option.name != name) continue;
-    const auto [end, status] =
-        std::from_chars(text.data(), text.data() + text.size(), option.value);
-    if (status == std::errc{} && end == text.data() + text.size() && option.value >= option.least &&
-        option.value <= option.most) {
-      return;
-    }
-    throw std::invalid_argument{
-        fmt::format("{} needs a number from {} to {}", name, option.least, option.most)};
-  }
-  throw std::invalid_argument{fmt::format("unknown option \"{}\"", name)};
+inline std::size_t read_number(const number_option& option, std::string_view text) {
+  const std::optional<std::size_t> number = command_line::whole_number(text);
+  if (number && *number >= option.least && *number <= option.most) return *number;
+  throw command_line::error{
+      fmt::format("{} needs a number from {} to {}", option.name, option.least, option.most)};
 }
 
-inline settings read_options(std::span<char*> words, std::span<const number_option> numbers) {
-  for (const std::string_view word : words) {
-    if (word != "--quick") continue;
-    for (const number_option& option : numbers) option.value = option.quick;
-  }
+/// Sets the numbers, and gives the settings. If the user asks for help, it sets and gives nothing.
+inline std::optional<settings> read_options(int argc, char** argv,
+                                            std::span<const number_option> numbers) {
   settings chosen;
-  for (std::size_t at = 0; at < words.size(); ++at) {
-    const std::string_view word = words[at];
-    if (word == "--cpu") {
-      chosen.cpu = true;
-    } else if (word == "--serial") {
-      chosen.serial = true;
-    } else if (word != "--quick") {
-      ++at;
-      read_number(numbers, word, at < words.size() ? words[at] : "");
-    }
+  bool quick = false;
+  std::vector<std::optional<std::size_t>> given(numbers.size());
+  command_line::parser parser;
+  parser.request("--help");
+  parser.request("-h");
+  parser.flag("--quick", quick);
+  parser.flag("--cpu", chosen.cpu);
+  parser.flag("--serial", chosen.serial);
+  for (std::size_t at = 0; at < numbers.size(); ++at) {
+    parser.option(numbers[at].name,
+                  [&, at](std::string_view text) { given[at] = read_number(numbers[at], text); });
+  }
+
+  const command_line::parser::result parsed = parser.parse(argc, argv);
+  if (!parsed.request.empty()) return std::nullopt;
+  if (!parsed.operands.empty()) {
+    throw command_line::error{fmt::format("unknown option '{}'", parsed.operands.front())};
+  }
+  for (std::size_t at = 0; at < numbers.size(); ++at) {
+    const number_option& option = numbers[at];
+    option.value = given[at].value_or(quick ? option.quick : option.value);
   }
   return chosen;
 }
@@ -90,22 +92,20 @@ inline settings read_options(std::span<char*> words, std::span<const number_opti
 template <class Body>
 int run(int argc, char** argv, std::string_view name, std::string_view summary,
         std::span<const number_option> numbers, Body body) {
-  const std::span<char*> words{argv + 1, argv + argc};
-  for (const std::string_view word : words) {
-    if (word != "--help" && word != "-h") continue;
-    print_help(name, summary, numbers);
-    return 0;
-  }
-  settings chosen;
+  std::optional<settings> chosen;
   try {
-    chosen = read_options(words, numbers);
-  } catch (const std::invalid_argument& mistake) {
+    chosen = read_options(argc, argv, numbers);
+  } catch (const command_line::error& mistake) {
     fmt::print(stderr, "{}: {}; see --help\n", name, mistake.what());
     return 2;
   }
+  if (!chosen) {
+    print_help(name, summary, numbers);
+    return 0;
+  }
   std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);  // progress shows through a pipe too
   try {
-    body(chosen);
+    body(*chosen);
     return 0;
   } catch (const std::exception& failure) {
     fmt::print(stderr, "{}: {}\n", name, failure.what());

@@ -1,10 +1,7 @@
 #pragma once
 
-#include <charconv>
 #include <cstddef>
 #include <initializer_list>
-#include <span>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -14,6 +11,8 @@
 
 #include <heddle/analysis.hpp>
 #include <heddle/dot.hpp>
+
+#include "common/command_line.hpp"
 
 namespace dag_tool {
 
@@ -44,11 +43,6 @@ options:
 exit status: 0 success; 1 the graph has a cycle; 2 bad arguments, input or output
 )";
 
-class argument_error : public std::runtime_error {
-public:
-  using std::runtime_error::runtime_error;
-};
-
 enum class command { check, stats, order, reduce, loops, simulate };
 
 struct arguments {
@@ -64,95 +58,83 @@ struct arguments {
   bool color = false;
 };
 
+/// The value that `table` has for `word`. `what` names the word in the error.
 template <class T>
 T one_of(std::string_view what, std::string_view word,
          std::initializer_list<std::pair<std::string_view, T>> table) {
   std::string known;
   for (const auto& [name, value] : table) {
     if (name == word) return value;
-    known.append(known.empty() ? "" : ", ") += name;
+    if (!known.empty()) known += ", ";
+    known += name;
   }
-  throw argument_error{fmt::format("{} must be one of {}; got '{}'", what, known, word)};
+  throw command_line::error{fmt::format("{} must be one of {}; got '{}'", what, known, word)};
 }
 
-inline std::size_t worker_count(const std::string& value) {
-  std::size_t count = 0;
-  const char* const end = value.data() + value.size();
-  if (std::from_chars(value.data(), end, count).ptr != end || count == 0) {
-    throw argument_error{fmt::format("--workers needs a whole number above 0; got '{}'", value)};
-  }
-  return count;
+inline command command_named(std::string_view word) {
+  return one_of<command>("the command", word,
+                         {{"check", command::check},
+                          {"stats", command::stats},
+                          {"order", command::order},
+                          {"reduce", command::reduce},
+                          {"loops", command::loops},
+                          {"simulate", command::simulate}});
 }
 
-/// `value()` fetches the option's value, so that an unknown option consumes none.
-template <class Value>
-void set_option(arguments& into, std::string_view name, Value value) {
+inline heddle::edge_kind mask_named(std::string_view word) {
   using heddle::edge_kind;
-  using heddle::order_by;
-  if (name == "--cost") {
-    into.parsing.cost_attribute = value();
-  } else if (name == "--edges") {
-    into.mask = one_of<edge_kind>(
-        name, value(),
-        {{"all", edge_kind::all}, {"data", edge_kind::data}, {"control", edge_kind::control}});
-  } else if (name == "--when") {
-    const std::string term = value();
-    const std::size_t equals = term.find('=');
-    if (equals == std::string::npos) {
-      throw argument_error{fmt::format("--when needs COND=VALUE; got '{}'", term)};
-    }
-    into.choices.push_back({term.substr(0, equals), term.substr(equals + 1)});
-  } else if (name == "--by") {
-    into.rule = one_of<order_by>(name, value(),
-                                 {{"declaration", order_by::declaration},
-                                  {"topological", order_by::topological},
-                                  {"asap", order_by::asap},
-                                  {"alap", order_by::alap},
-                                  {"critical-path", order_by::critical_path},
-                                  {"mixed", order_by::mixed}});
-  } else if (name == "--workers") {
-    into.workers = worker_count(value());
-  } else {
-    throw argument_error{fmt::format("unknown option '{}'", name)};
-  }
+  return one_of<edge_kind>(
+      "--edges", word,
+      {{"all", edge_kind::all}, {"data", edge_kind::data}, {"control", edge_kind::control}});
 }
 
-inline arguments parse_arguments(std::span<const std::string> words) {
-  arguments parsed;
-  std::vector<std::string> positional;
-  for (std::size_t at = 0; at < words.size(); ++at) {
-    const std::string& word = words[at];
-    if (word == "-h" || word == "--help") {
-      parsed.help = true;
-      return parsed;
-    }
-    if (word == "--dot" || word == "--color") {
-      parsed.dot = true;
-      parsed.color = parsed.color || word == "--color";
-    } else if (word.size() > 1 && word.front() == '-') {
-      const std::size_t equals = word.find('=');
-      set_option(parsed, word.substr(0, equals), [&] {
-        if (equals != std::string::npos) return word.substr(equals + 1);
-        if (++at == words.size()) throw argument_error{fmt::format("{} needs a value", word)};
-        return words[at];
-      });
-    } else {
-      positional.push_back(word);
-    }
+inline heddle::order_by rule_named(std::string_view word) {
+  using heddle::order_by;
+  return one_of<order_by>("--by", word,
+                          {{"declaration", order_by::declaration},
+                           {"topological", order_by::topological},
+                           {"asap", order_by::asap},
+                           {"alap", order_by::alap},
+                           {"critical-path", order_by::critical_path},
+                           {"mixed", order_by::mixed}});
+}
+
+inline heddle::choice choice_from(std::string_view term) {
+  const std::size_t equals = term.find('=');
+  if (equals == std::string_view::npos) {
+    throw command_line::error{fmt::format("--when needs COND=VALUE; got '{}'", term)};
   }
-  if (positional.empty()) throw argument_error{"no command given"};
-  parsed.action = one_of<command>("the command", positional[0],
-                                  {{"check", command::check},
-                                   {"stats", command::stats},
-                                   {"order", command::order},
-                                   {"reduce", command::reduce},
-                                   {"loops", command::loops},
-                                   {"simulate", command::simulate}});
-  if (positional.size() > 2) {
-    throw argument_error{fmt::format("one file at a time; '{}' is a second", positional[2])};
+  return {std::string{term.substr(0, equals)}, std::string{term.substr(equals + 1)}};
+}
+
+/// Throws `command_line::error`.
+inline arguments parse_arguments(int argc, char** argv) {
+  arguments args;
+  command_line::parser parser;
+  parser.request("--help");
+  parser.request("-h");
+  parser.flag("--dot", args.dot);
+  parser.flag("--color", args.color);
+  parser.option("--cost", [&](std::string_view name) { args.parsing.cost_attribute = name; });
+  parser.option("--edges", [&](std::string_view word) { args.mask = mask_named(word); });
+  parser.option("--when",
+                [&](std::string_view term) { args.choices.push_back(choice_from(term)); });
+  parser.option("--by", [&](std::string_view word) { args.rule = rule_named(word); });
+  parser.option("--workers", [&](std::string_view count) {
+    args.workers = command_line::positive_number("--workers", count);
+  });
+
+  const auto [request, operands] = parser.parse(argc, argv);
+  args.help = !request.empty();
+  if (args.help) return args;
+  if (args.color) args.dot = true;
+  if (operands.empty()) throw command_line::error{"no command given"};
+  args.action = command_named(operands[0]);
+  if (operands.size() > 2) {
+    throw command_line::error{fmt::format("one file at a time; '{}' is a second", operands[2])};
   }
-  if (positional.size() == 2) parsed.file = positional[1];
-  return parsed;
+  if (operands.size() == 2) args.file = operands[1];
+  return args;
 }
 
 }  // namespace dag_tool

@@ -46,8 +46,9 @@ private:
   [[nodiscard]] std::string joined(const std::vector<heddle::node_id>& nodes,
                                    const char* separator) const {
     std::string text;
-    for (const heddle::node_id& node : nodes) {
-      text.append(&node == nodes.data() ? "" : separator) += key(node);
+    for (std::size_t at = 0; at < nodes.size(); ++at) {
+      if (at > 0) text += separator;
+      text += key(nodes[at]);
     }
     return text;
   }
@@ -56,21 +57,26 @@ private:
     fmt::print("{}", to_dot(highlight_critical_path(g, {args_.mask, args_.color})));
   }
 
-  void draw_marked(heddle::dag g, const std::vector<heddle::edge_id>& marked) const {
-    if (args_.color) g = heddle::detail::filled_by_cost(g);
-    for (const heddle::edge_id id : marked) {
-      heddle::detail::emphasise(g, id);
-      heddle::detail::emphasise(g, g.edges()[to_index(id)].from);
+  void draw_marked(const heddle::dag& g, const std::vector<heddle::edge_id>& marked) const {
+    fmt::print("{}", to_dot(highlight_edges(g, marked, {args_.mask, args_.color})));
+  }
+
+  /// The edges of distance 0 from each node of the cycle to the next.
+  [[nodiscard]] std::vector<heddle::edge_id> edges_around(
+      const std::vector<heddle::node_id>& cycle) const {
+    std::vector<heddle::edge_id> found;
+    for (std::size_t at = 0; at < cycle.size(); ++at) {
+      for (const heddle::edge_id id : graph_.edges(cycle[at], cycle[(at + 1) % cycle.size()])) {
+        if (graph_.edges()[to_index(id)].distance == 0) found.push_back(id);
+      }
     }
-    fmt::print("{}", to_dot(g));
+    return found;
   }
 
   void check() const {
     if (const auto cycle = find_cycle(graph_, args_.mask)) {
-      std::vector<heddle::node_id> closed = *cycle;
-      closed.push_back(closed.front());
-      if (args_.dot) draw_marked(graph_, heddle::detail::edges_along(graph_, closed, args_.mask));
-      throw heddle::cycle_error{heddle::detail::describe_cycle(graph_, *cycle, args_.mask)};
+      if (args_.dot) draw_marked(graph_, edges_around(*cycle));
+      static_cast<void>(levels(graph_, args_.mask));  // throws the error that spells out this cycle
     }
     if (args_.dot) {
       draw(graph_);

@@ -1,6 +1,5 @@
 // heddle-dag: the analyses of <heddle/analysis.hpp> on a Graphviz file.
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstddef>
@@ -11,7 +10,6 @@
 #include <stdexcept>
 #include <string>
 #include <system_error>
-#include <vector>
 
 #include <fmt/format.h>
 
@@ -69,8 +67,7 @@ void run(const dag_tool::arguments& args) {
 int main(int argc, char** argv) {
   std::string prefix = "heddle-dag";
   try {
-    const std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
-    const dag_tool::arguments args = dag_tool::parse_arguments(words);
+    const dag_tool::arguments args = dag_tool::parse_arguments(argc, argv);
     if (args.help) {
       fmt::print("{}", dag_tool::help);
     } else {
@@ -79,7 +76,7 @@ int main(int argc, char** argv) {
     }
     if (std::fflush(stdout) == 0) return 0;
     throw std::system_error{errno, std::generic_category(), "cannot write the result"};
-  } catch (const dag_tool::argument_error& failure) {
+  } catch (const command_line::error& failure) {
     fmt::print(stderr, "{}: {}\nTry 'heddle-dag --help'.\n", prefix, failure.what());
   } catch (const heddle::cycle_error& failure) {
     fmt::print(stderr, "{}: {}\n", prefix, failure.what());

@@ -104,6 +104,7 @@ TEST_CASE("bad arguments and input give status 2 and the cause") {
       {"", "no command given"},
       {"sort", "must be one of check, stats, order, reduce, loops, simulate; got 'sort'"},
       {"check --fast", "unknown option '--fast'"},
+      {"check --dot=yes", "--dot takes no value"},
       {"order --by", "--by needs a value"},
       {"order --by size", "--by must be one of"},
       {"simulate --workers 0", "--workers needs a whole number above 0"},
