@@ -34,7 +34,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     g = heddle::parse_dot(std::string(data, data + size),
                           {.max_edges = 2000, .max_depth = 50, .max_expansion = 1'000'000});
   } catch (const heddle::parse_error& failure) {
-    expect(failure.line() >= 1 && failure.column() >= 1, "an error has a place");
+    expect(failure.line() >= 1 && failure.column() >= 1, "an error has a line and a column");
     return 0;
   }
   const std::string written = heddle::to_dot(g);

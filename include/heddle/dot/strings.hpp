@@ -30,7 +30,7 @@ namespace heddle::detail {
     } else if (c == '&') {
       out += "&amp;";
     } else if (length > 0) {
-      out.append(plain.data(), length);
+      out += plain.substr(0, length);
     } else if (c != '\n') {
       out += '\\';  // so that the escape's own backslash is drawn
       append_hex_escape(out, c);
