@@ -97,9 +97,11 @@ public:
 
   /// Does what `enter` does in its commonest cases, those that make no join, for a set that is not
   /// sliced and edges without labels. Returns false, and does nothing, in any other case.
+  /// Without it, `build` takes 25% more instructions for a chain or a stencil of 20,000 tasks
+  /// (callgrind, g++ 12 at -O2).
   bool enter_common(interval_index start, access_mode mode) {
     segment& history = segments_[start];
-    if (history.current == member_index::none || has_entered(history)) return false;
+    if (has_entered(history)) return false;
     const bool reads = mode == access_mode::read;
     if (reads && history.mode == access_mode::read) {
       if (history.previous != member_index::none) {
@@ -110,7 +112,9 @@ public:
       return true;
     }
     if (mode == access_mode::accumulate) return false;
-    if (reads && lists.size(history.current) != 1) return false;
+    if (reads && history.current != member_index::none && lists.size(history.current) != 1) {
+      return false;
+    }
     for (member_index at = history.current; at != member_index::none; at = lists.tail(at)) {
       out.add_edge(lists.front(at), task, edge_kind::raw);
     }

@@ -72,7 +72,9 @@ private:
     return rows_.data() + std::size_t{position & row_mask_} * row_words_;
   }
 
-  /// Most nodes have a few predecessors, and get an insertion sort.
+  /// Most nodes have a few predecessors, and get an insertion sort. With `std::sort` for those too,
+  /// `build` takes 6% more instructions for a chain of 20,000 tasks and 3% more for a stencil
+  /// (callgrind, g++ 12 at -O2).
   void sort_descending(std::span<position_index> positions) {
     if (positions.size() > 8) {
       sort_many_descending(positions);

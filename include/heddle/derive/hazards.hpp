@@ -103,18 +103,26 @@ private:
   }
 
   void enter(const access_record& access) {
+    if (layout_.is_whole(access) && !history_.out.is_labelled()) {
+      const interval_run run = layout_.whole(layout_.set_of(access.variable));
+      if (run.last - run.first == 1 && history_.enter_common(run.first, access.mode())) return;
+    }
+    enter_runs(access);
+  }
+
+  HEDDLE_NOINLINE void enter_runs(const access_record& access) {
     history_.out.variable = access.variable;
     for (const interval_run run : layout_.runs_of(access)) {
       const alias_set_state& set = history_.sets[run.set];
       if (set.is_sliced) {
         enter_sliced(run, access.mode());
-      } else if (history_.out.is_labelled() || !history_.enter_common(run.first, access.mode())) {
+      } else {
         history_.enter(run.first, set, access.mode(), history_.task);
       }
     }
   }
 
-  HEDDLE_NOINLINE void enter_sliced(interval_run run, access_mode mode) {
+  void enter_sliced(interval_run run, access_mode mode) {
     const alias_set_state& set = history_.sets[run.set];
     const bool may_group = is_shared(mode) && set.allows_joins && !set.visitor_mixes_modes;
     if (may_group && groups_.try_enter(run, mode)) return;

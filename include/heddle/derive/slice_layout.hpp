@@ -26,13 +26,12 @@ struct interval_run {
   interval_index last;
 };
 
-/// What one access covers: nothing, a part of its own alias set, or also one of a short view's.
-template <class Part>
-struct covered_parts {
-  [[nodiscard]] const Part* begin() const noexcept { return parts; }
-  [[nodiscard]] const Part* end() const noexcept { return parts + count; }
+/// What one access covers: nothing, a run of its own alias set, or also one of a short view's.
+struct covered_runs {
+  [[nodiscard]] const interval_run* begin() const noexcept { return runs; }
+  [[nodiscard]] const interval_run* end() const noexcept { return runs + count; }
 
-  Part parts[2];
+  interval_run runs[2];
   std::uint32_t count;
 };
 
@@ -75,55 +74,62 @@ public:
     return {set, interval_index{starts_.start_of(set)}, interval_index{starts_.start_of(set + 1)}};
   }
 
-  /// The runs that an access covers. None of them is empty.
-  [[nodiscard]] covered_parts<interval_run> runs_of(const access_record& access) const noexcept {
-    if (access.starts_list()) return {};
-    if (access.slice != 0 || !short_views_.empty()) return search_runs(access);
-    return {{whole(set_of(access.variable))}, 1};
-  }
-
-private:
-  struct set_slice {
-    alias_set_index set;
-    slice_bounds bounds;
-  };
-
   [[nodiscard]] alias_set_index set_of(variable_index variable) const noexcept {
     return alias_set_index{number_of(roots_[variable])};
   }
 
-  [[nodiscard]] covered_parts<set_slice> slices_of(const access_record& access) const noexcept {
-    const alias_set_index set = set_of(access.variable);
-    if (is_aliased_[access.variable]) return {{{set, slice_bounds{}}}, 1};
-    const slice_bounds& bounds = declared_.slices[access.slice];
-    if (bounds.first == bounds.last) return {};
-
-    const std::uint32_t view = short_views_.empty() ? no_index : short_view_of_[access.variable];
-    if (view != no_index) {
-      const std::uint64_t length = short_views_[view].length;
-      const slice_bounds actual = bounds.at_size(length);
-      if (actual.fits(length) && actual.first != actual.last) {
-        return {{{set, bounds}, {index_at<alias_set_index>(roots_.size() + view), actual}}, 2};
-      }
-    }
-    return {{{set, bounds}}, 1};
+  /// Whether it is plain, without a search, that the access covers all of its set and no other.
+  [[nodiscard]] bool is_whole(const access_record& access) const noexcept {
+    return access.slice == 0 && !access.starts_list() && short_views_.empty();
   }
 
-  [[nodiscard]] HEDDLE_NOINLINE covered_parts<interval_run> search_runs(
-      const access_record& access) const noexcept {
-    covered_parts<interval_run> found{};
-    for (const auto& [set, bounds] : slices_of(access)) {
-      found.parts[found.count++] = {set, interval_at(set, bounds.first),
-                                    interval_at(set, bounds.last)};
+  /// The runs that an access covers. None of them is empty.
+  [[nodiscard]] covered_runs runs_of(const access_record& access) const noexcept {
+    if (is_whole(access)) return {{whole(set_of(access.variable))}, 1};
+    return search_runs(access);
+  }
+
+private:
+  /// Calls `use(set, bounds)` for what the access covers of each set.
+  template <class Use>
+  void for_each_slice(const access_record& access, Use use) const {
+    if (access.starts_list()) return;
+    const bool is_aliased = is_aliased_[access.variable];
+    const slice_bounds& bounds = declared_.slices[is_aliased ? 0 : access.slice];
+    if (bounds.first == bounds.last) return;
+    use(set_of(access.variable), bounds);
+
+    if (short_views_.empty() || is_aliased) return;
+    const std::uint32_t view = short_view_of_[access.variable];
+    if (view == no_index) return;
+    const std::uint64_t length = short_views_[view].length;
+    const slice_bounds actual = bounds.at_size(length);
+    if (actual.fits(length) && actual.first != actual.last) {
+      use(index_at<alias_set_index>(roots_.size() + view), actual);
     }
+  }
+
+  [[nodiscard]] HEDDLE_NOINLINE covered_runs
+  search_runs(const access_record& access) const noexcept {
+    covered_runs found{};
+    for_each_slice(access, [&](alias_set_index set, const slice_bounds& bounds) {
+      found.runs[found.count++] = run_of(set, bounds);
+    });
     return found;
   }
 
-  /// The interval that starts at `bound`. The end of the view gives the end of the set's run.
-  [[nodiscard]] interval_index interval_at(alias_set_index set, std::uint64_t bound) const {
-    const std::span<const std::uint64_t> row = starts_[set];
-    const std::uint64_t* const found = std::lower_bound(row.data(), row.data() + row.size(), bound);
-    return index_at<interval_index>(static_cast<std::size_t>(found - starts_.values().data()));
+  /// The end of the view is no interval's start, and so gives the end of the set's run.
+  [[nodiscard]] interval_run run_of(alias_set_index set, const slice_bounds& bounds) const {
+    const std::uint64_t* const all = starts_.values().data();
+    const std::uint64_t* const row = all + starts_.start_of(set);
+    const std::uint64_t* const row_end = all + starts_.start_of(set + 1);
+    const std::uint64_t* const last = std::lower_bound(row, row_end, bounds.last);
+    HEDDLE_ASSERT(bounds.first < bounds.last && last != row);
+    // Slices that tile a view are one interval each.
+    const std::uint64_t* const first =
+        last[-1] == bounds.first ? last - 1 : std::lower_bound(row, last, bounds.first);
+    return {set, interval_index{static_cast<std::uint32_t>(first - all)},
+            interval_index{static_cast<std::uint32_t>(last - all)}};
   }
 
   /// The bounds of all slices, other than the two ends of the view, unsorted and with repeats.
@@ -131,11 +137,10 @@ private:
     return compressed_rows<std::uint64_t, alias_set_index>::gather(set_count(), [this](auto put) {
       if (declared_.slices.size() == 1) return;
       for (const access_record& access : declared_.accesses) {
-        if (access.starts_list()) continue;
-        for (const auto& [set, bounds] : slices_of(access)) {
+        for_each_slice(access, [&put](alias_set_index set, const slice_bounds& bounds) {
           if (bounds.first != 0) put(set, bounds.first);
           if (bounds.last != slice_bounds::end) put(set, bounds.last);
-        }
+        });
       }
     });
   }
