@@ -5,6 +5,10 @@
 
 #include <heddle/heddle.hpp>
 
-#if !defined(__CUDA_ARCH__)
+#if HEDDLE_READS_HOST_CODE
 #include <heddle/definitions/all.hpp>
+#endif
+
+#if HEDDLE_HAS_CUDA
+#include <heddle/cuda/host/definitions.hpp>
 #endif
