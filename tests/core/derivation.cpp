@@ -198,3 +198,10 @@ TEST_CASE("a body's accesses order its control-flow task against the rest") {
   CHECK(g.precedes(inner, after));
   CHECK_FALSE(g.precedes(apart, branch));
 }
+
+TEST_CASE("a token is not found as a variable") {
+  const heddle::token order{"order"};
+  heddle::builder b;
+  b.task("only", order.write());
+  CHECK_THROWS_AS(b.build().find<int>("order"), heddle::usage_error);
+}

@@ -124,3 +124,23 @@ TEST_CASE("random fusion requests never change the result") {
   CHECK(applied > 50);
   CHECK(cancelled > 50);
 }
+
+TEST_CASE("a fusion gives way to an earlier one with which it would make a cycle") {
+  const int_array x{"x", 4};
+  const int_array y{"y", 4};
+  const int_array z{"z", 4};
+  const int_array w{"w", 4};
+  const int_array input{"input", 4};
+  heddle::builder b;
+  const auto make_x = link_map(b, "make x", input, x);
+  const auto make_y = link_map(b, "make y", input, y);
+  const auto use_x = link_map(b, "use x", x, z);
+  const auto use_y = link_map(b, "use y", y, w);
+  b.fuse(make_x, use_y);
+  b.fuse(make_y, use_x);
+  const heddle::graph g = b.build();
+  CHECK(g.fusions()[0].applied);
+  CHECK(
+      g.fusions()[1].reason ==
+      "a path leaves the fused tasks and comes back: make y -> use y (fused with) make x -> use x");
+}
