@@ -9,30 +9,27 @@
 
 namespace heddle::detail {
 
-/// Throws `usage_error` if no device could launch this. An empty grid may have an empty block.
-inline void check_launch_config(const launch_config& config) {
-  const dim3 grid = config.grid;
-  const dim3 block = config.block;
-  if (grid.x > 0x7fffffffU || grid.y > 0xffffU || grid.z > 0xffffU) {
-    fail<usage_error>(
-        "a kernel's grid is {} x {} x {}, and the limit is 2147483647 x 65535 x 65535", grid.x,
-        grid.y, grid.z);
-  }
-  const bool runs = grid.x != 0 && grid.y != 0 && grid.z != 0;
-  const double threads = static_cast<double>(block.x) * block.y * block.z;  // cannot overflow
-  if ((threads == 0 && runs) || threads > 1024 || block.z > 64) {
-    fail<usage_error>(
-        "a kernel's block is {} x {} x {}; it needs 1 to 1024 threads, and at most 64 in z",
-        block.x, block.y, block.z);
-  }
-  if (config.shared_bytes > 0x7fffffffU) {
-    fail<usage_error>("a kernel asks for {} bytes of shared memory", config.shared_bytes);
-  }
+[[noreturn]] HEDDLE_COLD HEDDLE_NOINLINE inline void refuse_grid(dim3 grid) {
+  fail<usage_error>("a kernel's grid is {} x {} x {}, and the limit is 2147483647 x 65535 x 65535",
+                    grid.x, grid.y, grid.z);
 }
 
-[[nodiscard]] inline std::uint32_t pack_block(dim3 block) noexcept {
+[[noreturn]] HEDDLE_COLD HEDDLE_NOINLINE inline void refuse_block(dim3 block) {
+  fail<usage_error>(
+      "a kernel's block is {} x {} x {}; it needs 1 to 1024 threads, and at most 64 in z", block.x,
+      block.y, block.z);
+}
+
+/// Throws `usage_error` if no device could launch the block. An empty grid may have an empty one.
+[[nodiscard]] inline std::uint32_t pack_block(dim3 block, bool grid_is_empty) {
   constexpr unsigned bits = kernel_launch::block_bits;
-  if (block.x == 0 || block.y == 0 || block.z == 0) return 0;
+  const std::uint64_t plane = std::uint64_t{block.x} * block.y;
+  if (block.z > 64) refuse_block(block);
+  if (plane == 0 || block.z == 0) {
+    if (!grid_is_empty) refuse_block(block);
+    return 0;
+  }
+  if (plane > 1024 || plane * block.z > 1024) refuse_block(block);
   return block.x | block.y << bits | block.z << (2 * bits);
 }
 
@@ -62,6 +59,13 @@ HEDDLE_SHARED_STATE HEDDLE_NOINLINE inline void allow_shared_memory(const void* 
              "cudaFuncSetAttribute");
 }
 
+HEDDLE_NOINLINE inline void prepare_shared_memory(const recording& out, kernel_launch launch,
+                                                  std::size_t bytes) {
+  if (bytes > 0x7fffffffU) fail<usage_error>("a kernel asks for {} bytes of shared memory", bytes);
+  if (launch.is_empty() || out.table().runs_on != processor::device) return;
+  allow_shared_memory(launch.function, bytes);
+}
+
 HEDDLE_ENTRY void kernel_launch::describe(node_params& out) const noexcept {
   out.kernel.func = const_cast<void*>(function);
   out.kernel.gridDim = {grid_x, grid_y, grid_z};
@@ -72,16 +76,16 @@ HEDDLE_ENTRY void kernel_launch::describe(node_params& out) const noexcept {
 HEDDLE_NOINLINE HEDDLE_ENTRY kernel_launch prepare_launch(const recording& out,
                                                           const void* function,
                                                           const launch_config& config) {
-  check_launch_config(config);
-  const kernel_launch launch{.function = function,
-                             .shared_bytes = static_cast<std::uint32_t>(config.shared_bytes),
-                             .grid_x = config.grid.x,
-                             .grid_y = static_cast<std::uint16_t>(config.grid.y),
-                             .grid_z = static_cast<std::uint16_t>(config.grid.z),
-                             .block = pack_block(config.block)};
-  if (config.shared_bytes != 0 && !launch.is_empty() && out.table().runs_on == processor::device) {
-    allow_shared_memory(function, config.shared_bytes);
-  }
+  const dim3 grid = config.grid;
+  if (grid.x > 0x7fffffffU || grid.y > 0xffffU || grid.z > 0xffffU) refuse_grid(grid);
+  kernel_launch launch{.function = function,
+                       .shared_bytes = static_cast<std::uint32_t>(config.shared_bytes),
+                       .grid_x = grid.x,
+                       .grid_y = static_cast<std::uint16_t>(grid.y),
+                       .grid_z = static_cast<std::uint16_t>(grid.z),
+                       .block = 0};
+  launch.block = pack_block(config.block, launch.is_empty());
+  if (config.shared_bytes != 0) prepare_shared_memory(out, launch, config.shared_bytes);
   return launch;
 }
 

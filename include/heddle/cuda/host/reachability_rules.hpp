@@ -28,15 +28,9 @@ public:
   /// Forgets where these variables' memory was.
   void note_new_values(std::span<const variable_index> variables) noexcept {
     if (known_.empty()) return;
-    std::unique_lock<std::mutex> lock;  // of the registry; parameters do without it
     for (const variable_index variable : variables) {
-      const address_range range = memory_of(variable);
-      known_[variable] = range.empty() ? knowledge::reachable : knowledge::none;
-      if (range.empty() || device_.has_siblings) continue;
-      // With one device, a `buffer` can be nowhere else.
-      if (!lock) lock = std::unique_lock{the_registry().mutex};
-      if (the_registry().device_buffers.any_overlaps(range))
-        known_[variable] = knowledge::reachable;
+      const bool has_memory = !source_.bound().claimed_by(variable).empty();
+      known_[variable] = has_memory ? knowledge::none : knowledge::reachable;
     }
   }
 
@@ -68,6 +62,13 @@ private:
     return source_.bound().claimed_by(variable);
   }
 
+  /// With one device, a `buffer` can be nowhere else, and CUDA need not be asked.
+  [[nodiscard]] bool is_own_buffer(address_range range) const {
+    if (device_.has_siblings) return false;
+    const std::lock_guard lock{the_registry().mutex};
+    return the_registry().device_buffers.any_overlaps(range);
+  }
+
   void check_accesses(task_index task, const operation* chain) {
     for (const access_record& access : source_.declared().accesses_of(task)) {
       if (access.starts_list() || known_[access.variable] == knowledge::reachable) continue;
@@ -78,6 +79,10 @@ private:
   /// Another device's memory is looked up each time, since peer access may yet be enabled.
   HEDDLE_NOINLINE void check_variable(variable_index variable, const operation* chain) {
     const address_range range = memory_of(variable);
+    if (known_[variable] == knowledge::none && (range.empty() || is_own_buffer(range))) {
+      known_[variable] = knowledge::reachable;
+      return;
+    }
     const memory_location where = known_[variable] == knowledge::pageable
                                       ? memory_location::pageable
                                       : locate(reinterpret_cast<const void*>(range.first), device_);
