@@ -9,10 +9,10 @@
 #include <heddle/cuda/host/own_kernels.hpp>
 
 #if HEDDLE_READS_HOST_CODE
-#include <heddle/cuda/backend_impl.hpp>
-#include <heddle/cuda/capture_impl.hpp>
-#include <heddle/cuda/events_impl.hpp>
-#include <heddle/cuda/launch_kernel_impl.hpp>
-#include <heddle/cuda/loop_kernels_impl.hpp>
-#include <heddle/cuda/map_plan_impl.hpp>
+#include <heddle/cuda/host/backend_impl.hpp>
+#include <heddle/cuda/host/capture_impl.hpp>
+#include <heddle/cuda/host/events_impl.hpp>
+#include <heddle/cuda/host/launch_kernel_impl.hpp>
+#include <heddle/cuda/host/loop_kernels_impl.hpp>
+#include <heddle/cuda/host/map_plan_impl.hpp>
 #endif
