@@ -70,7 +70,7 @@ struct mix_call {
   std::uint64_t salt;
 };
 
-/// A pattern's cells on the device. Contenders take turns with them.
+/// A pattern's cells on the device. The contenders use them one after another.
 struct device_pattern {
   explicit device_pattern(pattern source, std::size_t tuned_tasks = 0)
       : graph{std::move(source)}, cells{heddle::cuda_backend(), graph.cell_count} {

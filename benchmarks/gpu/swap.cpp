@@ -1,4 +1,4 @@
-// Two buffers that trade places before every launch.
+// Double buffering: two buffers that are swapped before every launch.
 
 #include <optional>
 #include <utility>

@@ -227,16 +227,16 @@ TEST_CASE_METHOD(cuda_fixture, "events order a task against the caller's streams
   const test_stream after;
   const test_event ready[2];
   const test_event finished[2];
-  const heddle::var<int> turn{"turn", 0};
+  const heddle::var<int> choice{"choice", 0};
   const change between = [&](heddle::recorder& r, ints to, int which) {
     heddle::wait_event(r, ready[which]);
     append(r, to, 2);
     heddle::record_event(r, finished[which]);
   };
-  heddle::cuda_executable exec{alone("between", x, turn, between),
+  heddle::cuda_executable exec{alone("between", x, choice, between),
                                {.serial = GENERATE(false, true)}};
   for (const int which : {0, 1}) {
-    turn.set(which);
+    choice.set(which);
     ok(add_on_stream(before, x.memory.view(), 1));
     ok(cudaEventRecord(ready[which], before));
     exec.launch();

@@ -143,7 +143,7 @@ TEST_CASE_METHOD(cuda_fixture, "empty graphs and tasks run, and carry order") {
   }
 }
 
-TEST_CASE_METHOD(cuda_fixture, "a closure that throws leaves its task due") {
+TEST_CASE_METHOD(cuda_fixture, "a closure that throws leaves its task dirty") {
   const array x{gpu, "x"};
   const heddle::var<int> amount{"amount", 1};
   bool broken = false;
