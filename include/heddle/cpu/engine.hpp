@@ -65,7 +65,7 @@ private:
     return threads == 0 ? core_count() : static_cast<std::uint32_t>(threads);
   }
 
-  static std::shared_ptr<timeline> make_executor(const executable_options& given) {
+  HEDDLE_COLD static std::shared_ptr<timeline> make_executor(const executable_options& given) {
     // Through a `timeline*`, so that all backends share one instantiation of the control block.
     timeline* const made = new cpu_executor{threads_for(given)};
     return std::shared_ptr<timeline>{made};

@@ -29,7 +29,7 @@ inline constexpr hazard_name hazard_names[] = {{edge_kind::raw, "RAW"},
 /// The nodes of a shortest cycle through `start`, from `start` on, by a breadth-first search.
 /// `start` must lie on a cycle.
 template <class Node, class Row>
-[[nodiscard]] flat_vector<Node> shortest_cycle_through(const compressed_rows<Node, Row>& successors,
+[[nodiscard]] HEDDLE_COLD flat_vector<Node> shortest_cycle_through(const compressed_rows<Node, Row>& successors,
                                                        Node start) {
   constexpr auto unreached = static_cast<Node>(no_index);
   flat_vector<Node, Node> parent(successors.size(), unreached);
@@ -51,7 +51,7 @@ template <class Node, class Row>
 
 /// Such as "RAW+WAW x y, control". `variables` is a range of names.
 template <class Names>
-[[nodiscard]] std::string describe_dependency(edge_kind kinds, const Names& variables) {
+[[nodiscard]] HEDDLE_COLD std::string describe_dependency(edge_kind kinds, const Names& variables) {
   std::string out;
   for (const hazard_name& hazard : hazard_names) {
     if (has_any(kinds, hazard.kind)) append(out, "{}{}", out.empty() ? "" : "+", hazard.name);
@@ -66,7 +66,7 @@ template <class Names>
 /// Such as `graph "g" has a cycle: a -(RAW x)-> b -(control)-> a`. A long cycle loses its middle.
 /// `name_at(i)` names node i of the cycle, and `reason_after(i)` says why it precedes the next.
 template <class NameAt, class ReasonAfter>
-[[nodiscard]] std::string spell_cycle(std::string_view graph_name, std::size_t length,
+[[nodiscard]] HEDDLE_COLD std::string spell_cycle(std::string_view graph_name, std::size_t length,
                                       NameAt name_at, ReasonAfter reason_after) {
   constexpr std::size_t shown_at_each_end = 25;
   std::string out = text(R"(graph "{}" has a cycle: )", excerpt(graph_name));

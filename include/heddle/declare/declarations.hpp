@@ -85,6 +85,11 @@ struct alias_pair {
 /// after the task that owns it, so a task and all that is inside it are one range of indices.
 /// A graph shares the tables with its builder, and nothing changes them from then on.
 struct declarations {
+  declarations() = default;
+  HEDDLE_COLD declarations(const declarations&) = default;
+  declarations& operator=(const declarations&) = delete;
+  HEDDLE_COLD ~declarations() = default;
+
   std::string name;
   builder_serial serial{};
   flat_vector<task_record, task_index> tasks;

@@ -22,7 +22,7 @@ namespace heddle::detail {
 class fusion_checker {
 public:
   /// All arguments must outlive the checker.
-  fusion_checker(const declarations& declared, const schedule& unfused, const variable_map& roots)
+  HEDDLE_COLD fusion_checker(const declarations& declared, const schedule& unfused, const variable_map& roots)
       : declared_{declared},
         order_{unfused},
         roots_{roots},
@@ -31,14 +31,14 @@ public:
         came_from_(unfused.size()) {}
 
   /// Why the request cannot be applied, or nothing if it can. Ask once for each request.
-  [[nodiscard]] std::string obstacle(fusion_index request) {
+  [[nodiscard]] HEDDLE_COLD std::string obstacle(fusion_index request) {
     std::string reason = find_unfit_member(members_of(request));
     if (reason.empty()) reason = find_path_outside(request);
     return reason;
   }
 
   /// Later requests must give way to this one.
-  void accept(fusion_index request) {
+  HEDDLE_COLD void accept(fusion_index request) {
     for (const task_index task : members_of(request)) {
       fusion_at_[order_.position_of(task)] = request;
     }
@@ -56,7 +56,7 @@ private:
     return declared_.fusions[request].members;
   }
 
-  [[nodiscard]] std::string find_unfit_member(std::span<const task_index> members) const {
+  [[nodiscard]] HEDDLE_COLD std::string find_unfit_member(std::span<const task_index> members) const {
     for (const task_index task : members) {
       if (fusion_at_[order_.position_of(task)] != fusion_index::none) {
         return text("\"{}\" is already part of another fusion", declared_.name_of(task));
@@ -74,7 +74,7 @@ private:
     return {};
   }
 
-  [[nodiscard]] std::string find_misalignment(task_index task, task_index other) const {
+  [[nodiscard]] HEDDLE_COLD std::string find_misalignment(task_index task, task_index other) const {
     for (const access_record& mine : declared_.accesses_of(task)) {
       for (const access_record& theirs : declared_.accesses_of(other)) {
         if (!are_misaligned(mine, theirs)) continue;
@@ -133,7 +133,7 @@ private:
     return seen_by_[position] == request && came_from_[position] == position_index::none;
   }
 
-  [[nodiscard]] std::string find_path_outside(fusion_index request) {
+  [[nodiscard]] HEDDLE_COLD std::string find_path_outside(fusion_index request) {
     const position_index limit = search_limit(request);
     flat_vector<position_index> queue;
     const auto visit = [&](position_index position, position_index from) {
@@ -162,7 +162,7 @@ private:
   }
 
   /// The path from a member to `outside`, and from there back the way that the search came.
-  [[nodiscard]] std::string spell_path(position_index member, position_index outside) const {
+  [[nodiscard]] HEDDLE_COLD std::string spell_path(position_index member, position_index outside) const {
     std::string out = text("a path leaves the fused tasks and comes back: {}",
                            declared_.name_of(order_.task_at(member)));
     position_index previous = member;

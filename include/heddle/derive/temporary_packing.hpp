@@ -31,7 +31,7 @@ public:
       : built_{built}, paths_{built.declared, built.final_schedule} {}
 
   /// See `pack_temporaries`. Call it once.
-  packing pack(const flat_vector<std::size_t>& sizes, bool share) {
+  HEDDLE_COLD packing pack(const flat_vector<std::size_t>& sizes, bool share) {
     flat_vector<std::size_t> bin_of(sizes.size());
     for (const std::uint64_t key : by_first_user(sizes)) {
       const std::uint32_t index = secondary_of(key);
@@ -76,7 +76,7 @@ private:
     return keys;
   }
 
-  std::size_t put_in_bin(const temporary_record& entry, std::size_t bytes, bool share) {
+  HEDDLE_COLD std::size_t put_in_bin(const temporary_record& entry, std::size_t bytes, bool share) {
     const std::size_t chosen = share ? best_free_bin(entry, bytes) : bins_.size();
     if (chosen == bins_.size()) bins_.push_back({});
     bins_[chosen].bytes = std::max(bins_[chosen].bytes, bytes);
@@ -86,7 +86,7 @@ private:
 
   /// The smallest free bin that is large enough, or else the largest. `bins_.size()` if none is
   /// free.
-  std::size_t best_free_bin(const temporary_record& entry, std::size_t bytes) {
+  HEDDLE_COLD std::size_t best_free_bin(const temporary_record& entry, std::size_t bytes) {
     const flat_vector<task_index> first_users = outer_users(entry, side::first);
     const auto is_better = [bytes](std::size_t size, std::size_t best_size) {
       if (best_size < bytes) return size > best_size;
@@ -113,7 +113,7 @@ private:
 
   /// The users that no other one precedes, or follows. Empty if there are too many. A use inside a
   /// body counts as a use by the whole control-flow task, since the value may outlast a pass.
-  HEDDLE_NOINLINE flat_vector<task_index> outer_users(const temporary_record& entry, side which) {
+  HEDDLE_COLD HEDDLE_NOINLINE flat_vector<task_index> outer_users(const temporary_record& entry, side which) {
     const declarations& declared = built_.declared;
     const std::span<const task_index> users = built_.users[entry.variable];
     flat_vector<task_index> outer;

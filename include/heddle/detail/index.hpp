@@ -12,7 +12,7 @@ namespace heddle::detail {
 /// The absent value of a plain 32-bit index, and the value of every typed index's `none`.
 inline constexpr std::uint32_t no_index = 0xffffffffU;
 
-/// For counts that are known to fit: the builder and `dag` refuse to grow past 32 bits.
+/// For counts that are known to fit 32 bits.
 [[nodiscard]] constexpr std::uint32_t narrow_index(std::size_t index) noexcept {
   return static_cast<std::uint32_t>(index);
 }
@@ -63,7 +63,7 @@ template <class Index>
 struct index_range {
   struct iterator {
     constexpr Index operator*() const noexcept { return at; }
-    constexpr void operator++() noexcept { ++at; }
+    constexpr void operator++() noexcept { at = index_at<Index>(static_cast<std::size_t>(at) + 1); }
     constexpr bool operator!=(iterator other) const noexcept { return at != other.at; }
     Index at;
   };

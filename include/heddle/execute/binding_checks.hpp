@@ -64,7 +64,7 @@ private:
            slices_may_cross(built_, variable, length_of(variable));
   }
 
-  HEDDLE_NOINLINE void check(variable_index variable) const {
+  HEDDLE_COLD HEDDLE_NOINLINE void check(variable_index variable) const {
     if (has_crossing_slices(variable)) check_crossing(built_, variable, length_of(variable));
     const std::lock_guard lock{the_registry().mutex};
     const claim& own = claims_[variable];

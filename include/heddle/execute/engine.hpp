@@ -25,7 +25,7 @@ public:
   engine& operator=(const engine&) = delete;
 
   /// A backend's destructor calls `wait_quietly` first.
-  virtual ~engine() = default;
+  HEDDLE_COLD HEDDLE_NOINLINE virtual ~engine() = default;
 
   /// How an executable deletes its engine.
   virtual void destroy() noexcept { delete this; }

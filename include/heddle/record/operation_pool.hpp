@@ -22,7 +22,7 @@ public:
   operation_pool(const operation_pool&) = delete;
   operation_pool& operator=(const operation_pool&) = delete;
 
-  ~operation_pool() {
+  HEDDLE_COLD ~operation_pool() {
     free_old();
     age();
     free_old();
