@@ -132,7 +132,9 @@ inline std::string compare_with_oracle(dice& roll, std::size_t most_tasks) {
   for (std::size_t late = 0; late < n; ++late) {
     for (std::size_t early = 0; early < late; ++early) {
       for (const use& a : tasks[early]) {
-        for (const use& c : tasks[late]) reach[early][late] |= conflict(a, c) ? 1 : 0;
+        for (const use& c : tasks[late]) {
+          if (conflict(a, c)) reach[early][late] = 1;
+        }
       }
     }
   }

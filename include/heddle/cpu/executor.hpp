@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <exception>
+#include <memory>
 #include <span>
 
 #include <heddle/cpu/dispatcher.hpp>
@@ -10,7 +11,6 @@
 #include <heddle/cpu/thread_pool.hpp>
 #include <heddle/cpu/worker_slots.hpp>
 #include <heddle/cpu/worker_source.hpp>
-#include <heddle/detail/box.hpp>
 #include <heddle/sync/timeline.hpp>
 
 namespace heddle::detail {
@@ -37,7 +37,8 @@ public:
   void prepare(const declarations& declared, const schedule& nodes,
                const executable_options& options, bool keeps_order) {
     pool_.reserve(slots_.size());
-    dispatcher_ = box{new dispatcher{*this, *this, slots_, declared, nodes, options, keeps_order}};
+    dispatcher_ =
+        std::make_unique<dispatcher>(*this, *this, slots_, declared, nodes, options, keeps_order);
   }
 
   /// Needs `prepare`.
@@ -170,7 +171,7 @@ private:
   }
 
   thread_pool& pool_;
-  box<dispatcher> dispatcher_;
+  std::unique_ptr<dispatcher> dispatcher_;
   std::atomic<bool> closed_{false};
   worker_slots slots_;
   launch_queue launches_;

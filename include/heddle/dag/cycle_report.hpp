@@ -29,8 +29,8 @@ inline constexpr hazard_name hazard_names[] = {{edge_kind::raw, "RAW"},
 /// The nodes of a shortest cycle through `start`, from `start` on, by a breadth-first search.
 /// `start` must lie on a cycle.
 template <class Node, class Row>
-[[nodiscard]] HEDDLE_COLD flat_vector<Node> shortest_cycle_through(const compressed_rows<Node, Row>& successors,
-                                                       Node start) {
+[[nodiscard]] HEDDLE_COLD flat_vector<Node> shortest_cycle_through(
+    const compressed_rows<Node, Row>& successors, Node start) {
   constexpr auto unreached = static_cast<Node>(no_index);
   flat_vector<Node, Node> parent(successors.size(), unreached);
   flat_vector<Node> queue{start};
@@ -67,7 +67,7 @@ template <class Names>
 /// `name_at(i)` names node i of the cycle, and `reason_after(i)` says why it precedes the next.
 template <class NameAt, class ReasonAfter>
 [[nodiscard]] HEDDLE_COLD std::string spell_cycle(std::string_view graph_name, std::size_t length,
-                                      NameAt name_at, ReasonAfter reason_after) {
+                                                  NameAt name_at, ReasonAfter reason_after) {
   constexpr std::size_t shown_at_each_end = 25;
   std::string out = text(R"(graph "{}" has a cycle: )", excerpt(graph_name));
   for (std::size_t at = 0; at < length; ++at) {

@@ -25,8 +25,7 @@ public:
     region_index region;
   };
 
-  explicit declaration_writer(std::string_view name)
-      : declared_{std::make_shared<declarations>()} {
+  explicit declaration_writer(std::string_view name) : declared_{std::make_shared<declarations>()} {
     declared_->name = name;
     declared_->serial = builder_serial{the_registry().next_builder.fetch_add(1)};
     declared_->closures.push_back(std::make_shared<closure_store>());

@@ -22,7 +22,8 @@ namespace heddle::detail {
 class fusion_checker {
 public:
   /// All arguments must outlive the checker.
-  HEDDLE_COLD fusion_checker(const declarations& declared, const schedule& unfused, const variable_map& roots)
+  HEDDLE_COLD fusion_checker(const declarations& declared, const schedule& unfused,
+                             const variable_map& roots)
       : declared_{declared},
         order_{unfused},
         roots_{roots},
@@ -56,7 +57,8 @@ private:
     return declared_.fusions[request].members;
   }
 
-  [[nodiscard]] HEDDLE_COLD std::string find_unfit_member(std::span<const task_index> members) const {
+  [[nodiscard]] HEDDLE_COLD std::string find_unfit_member(
+      std::span<const task_index> members) const {
     for (const task_index task : members) {
       if (fusion_at_[order_.position_of(task)] != fusion_index::none) {
         return text("\"{}\" is already part of another fusion", declared_.name_of(task));
@@ -162,7 +164,8 @@ private:
   }
 
   /// The path from a member to `outside`, and from there back the way that the search came.
-  [[nodiscard]] HEDDLE_COLD std::string spell_path(position_index member, position_index outside) const {
+  [[nodiscard]] HEDDLE_COLD std::string spell_path(position_index member,
+                                                   position_index outside) const {
     std::string out = text("a path leaves the fused tasks and comes back: {}",
                            declared_.name_of(order_.task_at(member)));
     position_index previous = member;

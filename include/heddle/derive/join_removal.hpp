@@ -33,8 +33,9 @@ private:
 
   /// A pass looks from joins at the `near` end of edges to their neighbours at the `far` end.
   struct direction {
-    node_index node_edge::* near_end;
-    node_index node_edge::* far_end;
+    using edge_end = node_index node_edge::*;  // without the alias, nvcc's output has a warning
+    edge_end near_end;
+    edge_end far_end;
   };
 
   /// What a join has on one side.

@@ -113,7 +113,8 @@ private:
 
   /// The users that no other one precedes, or follows. Empty if there are too many. A use inside a
   /// body counts as a use by the whole control-flow task, since the value may outlast a pass.
-  HEDDLE_COLD HEDDLE_NOINLINE flat_vector<task_index> outer_users(const temporary_record& entry, side which) {
+  HEDDLE_COLD HEDDLE_NOINLINE flat_vector<task_index> outer_users(const temporary_record& entry,
+                                                                  side which) {
     const declarations& declared = built_.declared;
     const std::span<const task_index> users = built_.users[entry.variable];
     flat_vector<task_index> outer;

@@ -28,7 +28,8 @@ public:
   /// Gives each temporary a view of its present size, and calls `on_new_view(variable)` for each
   /// whose view changed. If one has outgrown its room, all are packed into a new arena.
   template <class OnNewView>
-  HEDDLE_COLD HEDDLE_NOINLINE void bind_temporaries(variable_values& values, OnNewView on_new_view) {
+  HEDDLE_COLD HEDDLE_NOINLINE void bind_temporaries(variable_values& values,
+                                                    OnNewView on_new_view) {
     const flat_vector<temporary_record>& entries = built_.declared.temporaries;
     make_room(values);
     for (std::size_t index = 0; index < entries.size(); ++index) {
@@ -83,8 +84,8 @@ private:
   }
 
   /// The temporary's present number of elements. One that no task uses has none.
-  [[nodiscard]] HEDDLE_COLD HEDDLE_NOINLINE std::size_t count_of(const temporary_record& entry,
-                                                     const variable_values& values) const {
+  [[nodiscard]] HEDDLE_COLD HEDDLE_NOINLINE std::size_t count_of(
+      const temporary_record& entry, const variable_values& values) const {
     constexpr std::size_t most_bytes = std::size_t{1} << 46U;
     if (built_.users[entry.variable].empty()) return 0;
     const std::size_t count = entry.size_variable == variable_index::none

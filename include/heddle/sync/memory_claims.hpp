@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <memory>
 
-#include <heddle/detail/box.hpp>
 #include <heddle/sync/registry.hpp>
 
 namespace heddle::detail {
@@ -177,7 +176,7 @@ private:
       equal->until = self_.issued;
       return;
     }
-    if (closed_count_ == closed_.size()) closed_.push_back(box<claim>{new claim});
+    if (closed_count_ == closed_.size()) closed_.push_back(std::make_unique<claim>());
     claim& copy = *closed_[closed_count_];
     ++closed_count_;
     copy = old;
@@ -187,7 +186,7 @@ private:
 
   subscriber& self_;
   flat_vector<claim, variable_index> open_;
-  flat_vector<box<claim>> closed_;  // those past `closed_count_` are spare
+  flat_vector<std::unique_ptr<claim>> closed_;  // those past `closed_count_` are spare
   std::size_t closed_count_ = 0;
 };
 

@@ -39,7 +39,7 @@ public:
     snapshot::destroy_finished();
     events().prepare(device());
     if (given.profile) timers_.create_events();
-    if (given.device_launch) handle_ = box{new device_launch_handle{declared().name}};
+    if (given.device_launch) handle_ = std::make_unique<device_launch_handle>(declared().name);
   }
 
   cuda_engine(const cuda_engine&) = delete;
@@ -257,7 +257,7 @@ private:
   profile_timers timers_;
   instance_cache instances_;
   stream_issuer issuer_;
-  box<device_launch_handle> handle_;  // null without the option `device_launch`
+  std::unique_ptr<device_launch_handle> handle_;  // null without the option `device_launch`
   std::atomic<bool> stream_is_shared_{false};
   cudaStream_t upload_stream_ = nullptr;  // for the update in progress
   cudaStream_t last_stream_ = nullptr;    // of the last launch

@@ -2,12 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <utility>
 
 #include <heddle/cuda/host/binding_history.hpp>
 #include <heddle/cuda/host/instance.hpp>
-#include <heddle/detail/box.hpp>
 
 namespace heddle::detail {
 
@@ -69,7 +69,7 @@ private:
   static constexpr const char* reshaped = "a task's operations changed in number, kind or shape";
 
   struct entry {
-    box<instance> graph;
+    std::unique_ptr<instance> graph;
     std::uint64_t last_used = 0;    ///< by `clock_`
     std::uint64_t arrangement = 0;  ///< of the buffers, when it was last used
   };
@@ -91,7 +91,7 @@ private:
 
   void add(cudaStream_t upload_stream) {
     HEDDLE_ASSERT(count_ < limit_);
-    kept_[count_].graph = box<instance>{new instance{lower_, timers_, upload_stream}};
+    kept_[count_].graph = std::make_unique<instance>(lower_, timers_, upload_stream);
     ++count_;
     bring_to_front(count_ - 1);
   }

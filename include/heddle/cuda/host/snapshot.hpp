@@ -1,11 +1,11 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
 #include <new>
 
 #include <heddle/cuda/host/cuda_recording.hpp>
 #include <heddle/cuda/host/emitter.hpp>
-#include <heddle/detail/box.hpp>
 
 namespace heddle::detail {
 
@@ -26,7 +26,7 @@ public:
     flat_vector<cudaGraphNode_t> dependencies;
     dependencies.append(after);
     destroy_finished();
-    box<snapshot> made{new snapshot{original}};
+    std::unique_ptr<snapshot> made{new snapshot{original}};
     made->record();
 
     node_table table{made->recording_.lower()};
@@ -62,7 +62,7 @@ private:
   /// Takes a snapshot over, and holds the first reference to the CUDA user object that owns it.
   class user_object {
   public:
-    user_object(box<snapshot>& made, node_table& table) : table_{table} {
+    user_object(std::unique_ptr<snapshot>& made, node_table& table) : table_{table} {
       check_cuda(
           cudaUserObjectCreate(&object_, made.get(), &finish, 1, cudaUserObjectNoDestructorSync),
           "cudaUserObjectCreate");
