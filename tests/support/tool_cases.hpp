@@ -93,7 +93,11 @@ inline void profile_times_each_task(heddle::backend where, bool serial) {
   CHECK(measured.tasks[0].task == first);
   CHECK(measured.tasks[1].task == loop);
   CHECK(measured.tasks[1].duration > 0);
-  CHECK(measured.tasks[1].start >= measured.tasks[0].start);
+  // The loop reads what the first task writes. CUDA's events are accurate to half a microsecond.
+  const double tolerance = where.is_cuda() ? 1e-6 : 1e-9;
+  CHECK(measured.tasks[0].duration > 0);
+  CHECK(measured.tasks[1].start + tolerance >=
+        measured.tasks[0].start + measured.tasks[0].duration);
   CHECK(measured.tasks.back().runs == (where.is_cuda() ? 1 : 3));
 }
 
