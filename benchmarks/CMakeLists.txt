@@ -88,6 +88,11 @@ endif()
 
 # Compile time
 if(HEDDLE_HAS_TOOLKIT AND CUDAToolkit_NVCC_EXECUTABLE)
+  set(compiled_libraries "")
+  if(HEDDLE_HAS_NVCC)
+    set(compiled_libraries
+      [["$<TARGET_FILE:heddle-compiled-cuda>", "$<TARGET_FILE:heddle-compiled>"]])
+  endif()
   file(READ compile/settings.hpp.in settings)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS compile/settings.hpp.in)
   string(CONFIGURE "${settings}" settings @ONLY)
@@ -96,6 +101,7 @@ if(HEDDLE_HAS_TOOLKIT AND CUDAToolkit_NVCC_EXECUTABLE)
   target_include_directories(benchmark-compile PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
   target_link_libraries(benchmark-compile PRIVATE benchmark-support heddle-strict)
   if(HEDDLE_HAS_NVCC)
+    add_dependencies(benchmark-compile heddle-compiled heddle-compiled-cuda)
     list(APPEND programs benchmark-compile)
   endif()
 endif()
@@ -114,8 +120,8 @@ endif()
 if(HEDDLE_HAS_NVCC)
   add_library(benchmark-gpu-sections STATIC EXCLUDE_FROM_ALL)
   heddle_sources(benchmark-gpu-sections cu ${gpu_sources})
-  target_link_libraries(benchmark-gpu-sections PRIVATE benchmark-support heddle-strict
-    $<TARGET_NAME_IF_EXISTS:heddle-compiled-nvcc>)
+  target_link_libraries(benchmark-gpu-sections PRIVATE benchmark-support)
+  heddle_link_library(benchmark-gpu-sections cu)
   heddle_add_peer(cub cuda/cub.cu)
 
   heddle_add_benchmark(gpu cpp gpu/main.cpp)
@@ -138,3 +144,10 @@ if(HEDDLE_HAS_NVCC)
     COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/run.sh" $<TARGET_FILE:benchmark-gpu> ${solvers}
     USES_TERMINAL VERBATIM)
 endif()
+
+# The suite also builds the programs that it cannot run.
+foreach(target benchmark-compile benchmark-gpu)
+  if(BUILD_TESTING AND TARGET ${target})
+    heddle_add_to_suite(benchmarks ${target})
+  endif()
+endforeach()

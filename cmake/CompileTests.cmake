@@ -26,18 +26,21 @@ heddle_cuda_on_host_flags(cuda_on_host ${CUDAToolkit_INCLUDE_DIRS})
 set(empty_source "${CMAKE_CURRENT_BINARY_DIR}/empty.cpp")
 file(CONFIGURE OUTPUT "${empty_source}" CONTENT "")
 
-file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${include_dir}" "${include_dir}/*.hpp")
-foreach(header IN LISTS headers)
-  set(command ${host_compiler} ${warnings})
-  if(header MATCHES "/cuda[/.]")
-    if(NOT TARGET heddle-sim)
-      continue()
-    endif()
-    list(APPEND command ${cuda_on_host})
-  endif()
-  heddle_add_test(${header} headers ${command} "-include${header}" "${empty_source}")
-endforeach()
+# heddle_add_header_tests(<host|cuda> <parts> <flag>...). Several parts can run in parallel.
+function(heddle_add_header_tests kind parts)
+  foreach(part RANGE 1 ${parts})
+    heddle_add_test("each ${kind} header compiles alone, part ${part}" headers "${CMAKE_COMMAND}"
+      "-DINCLUDE_DIR=${include_dir}" -DKIND=${kind} -DPART=${part} -DPARTS=${parts}
+      -P "${scripts}/RunHeaders.cmake" -- ${host_compiler} ${warnings} ${ARGN})
+  endforeach()
+endfunction()
 
+heddle_add_header_tests(host 4)
+if(TARGET heddle-sim)
+  heddle_add_header_tests(cuda 2 ${cuda_on_host})
+endif()
+
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${include_dir}" "${include_dir}/*.hpp")
 foreach(version IN LISTS HEDDLE_OLDER_TOOLKITS)
   set(prefix "${PROJECT_BINARY_DIR}/toolkit-${version}")
   set(packages cuda-cudart-dev_linux-64 cuda-crt-dev_linux-64 cuda-cccl_linux-64 cuda-nvtx-dev)
@@ -92,9 +95,14 @@ if(HEDDLE_HAS_NVCC)
     "${HEDDLE_TESTS_DIR}/device_code/bodies.cu")
 endif()
 
-heddle_add_test("cpp blocks" docs
-  "${CMAKE_COMMAND}" -DLANGUAGE=cpp -P "${scripts}/RunDocs.cmake" -- ${host_compiler})
+set(libraries $<TARGET_FILE:heddle-compiled> $<TARGET_FILE:fmt::fmt>
+  -Wl,-rpath,$<TARGET_FILE_DIR:fmt::fmt> -pthread)
+list(JOIN libraries "$<SEMICOLON>" libraries)
+heddle_add_to_suite(docs heddle-compiled)
+heddle_add_test("cpp blocks run" docs
+  "${CMAKE_COMMAND}" -DLANGUAGE=cpp "-DLIBRARIES=${libraries}" -P "${scripts}/RunDocs.cmake"
+  -- "${CMAKE_CXX_COMPILER}" ${common_flags} -DHEDDLE_SEPARATE_COMPILATION)
 if(HEDDLE_HAS_NVCC)
-  heddle_add_test("cuda blocks" docs
-    "${CMAKE_COMMAND}" -DLANGUAGE=cuda -P "${scripts}/RunDocs.cmake" -- ${nvcc})
+  heddle_add_test("cuda blocks compile" docs "${CMAKE_COMMAND}" -DLANGUAGE=cuda
+    -P "${scripts}/RunDocs.cmake" -- ${nvcc} -DHEDDLE_SEPARATE_COMPILATION)
 endif()

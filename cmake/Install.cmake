@@ -12,6 +12,7 @@ install(FILES LICENSE TYPE DOC)
 install(TARGETS heddle EXPORT heddleTargets)
 install(EXPORT heddleTargets NAMESPACE heddle:: DESTINATION "${package_dir}")
 install(FILES
+  cmake/Compiled.cmake
   cmake/CudaUsage.cmake
   "${PROJECT_BINARY_DIR}/heddleConfig.cmake"
   "${PROJECT_BINARY_DIR}/heddleConfigVersion.cmake"

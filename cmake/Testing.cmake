@@ -24,19 +24,58 @@ if(HEDDLE_HAS_TOOLKIT AND sim_sources)
 
   add_library(heddle-sim-client INTERFACE)
   if(HEDDLE_SEPARATE)
-    heddle_add_library(heddle-compiled-sim cpp definitions/cuda.hpp)
-    target_link_libraries(heddle-compiled-sim PUBLIC heddle-compiled heddle-sim-prelude heddle-sim)
+    heddle_cuda_part_source(source)
+    heddle_add_part(heddle-compiled-sim cpp "${source}")
+    target_link_libraries(heddle-compiled-sim
+      PUBLIC heddle-compiled heddle-sim-prelude heddle-sim PRIVATE heddle-strict)
     target_link_libraries(heddle-sim-client INTERFACE heddle-compiled-sim)
   endif()
   target_link_libraries(heddle-sim-client INTERFACE heddle-sim-prelude heddle-sim)
 endif()
 
-# heddle_add_test(<name> <label> <command>...) runs the command in a scratch folder of its own.
-function(heddle_add_test name label)
+# heddle_add_to_suite(<suite> <target>...)
+# A suite is a CTest label, and the target suite-NAME, which builds what its tests need.
+function(heddle_add_to_suite suite)
+  if(NOT TARGET suite-${suite})
+    add_custom_target(suite-${suite})
+    set_property(GLOBAL APPEND PROPERTY HEDDLE_SUITES ${suite})
+  endif()
+  if(ARGN)
+    add_dependencies(suite-${suite} ${ARGN})
+  endif()
+endfunction()
+
+# Writes suites.txt for `dev`: each suite's name, and whether it is quick or slow. A plain
+# `./dev test` leaves the slow ones out: those that nvcc builds, or that mostly run a compiler.
+function(heddle_write_suite_list)
+  set(slow benchmarks compile_fail conformance-gpu device_code docs gpu headers libraries linking
+    nvcc package)
+  if(HEDDLE_HAS_NVCC)
+    list(APPEND slow examples)
+  endif()
+  get_property(suites GLOBAL PROPERTY HEDDLE_SUITES)
+  list(SORT suites)
+  set(text "")
+  foreach(suite IN LISTS suites)
+    if(suite IN_LIST slow)
+      string(APPEND text "${suite} slow\n")
+    else()
+      string(APPEND text "${suite} quick\n")
+    endif()
+  endforeach()
+  file(WRITE "${PROJECT_BINARY_DIR}/suites.txt" "${text}")
+endfunction()
+
+# heddle_add_test(<name> <suite> <command>...) runs the command in a scratch folder of its own.
+function(heddle_add_test name suite program)
+  heddle_add_to_suite(${suite})
+  if(TARGET "${program}")
+    heddle_add_to_suite(${suite} ${program})
+  endif()
   string(MAKE_C_IDENTIFIER "${name}" folder)
   set(folder "${PROJECT_BINARY_DIR}/scratch/${folder}")
   file(MAKE_DIRECTORY "${folder}")
-  add_test(NAME "${label}: ${name}" COMMAND ${ARGN} WORKING_DIRECTORY "${folder}")
-  set_tests_properties("${label}: ${name}" PROPERTIES
-    LABELS ${label} TIMEOUT ${HEDDLE_TEST_TIMEOUT})
+  add_test(NAME "${suite}: ${name}" COMMAND "${program}" ${ARGN} WORKING_DIRECTORY "${folder}")
+  set_tests_properties("${suite}: ${name}" PROPERTIES
+    LABELS ${suite} TIMEOUT ${HEDDLE_TEST_TIMEOUT})
 endfunction()

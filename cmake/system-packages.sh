@@ -14,6 +14,10 @@ present() {
     g++) command -v "${CXX:-c++}" ;;
     graphviz) command -v dot ;;
     llvm-19) command -v llvm-symbolizer-19 ;;
+    g++-aarch64-linux-gnu) command -v aarch64-linux-gnu-g++ ;;
+    g++-mingw-w64-x86-64-posix) command -v x86_64-w64-mingw32-g++-posix ;;
+    qemu-user) command -v qemu-aarch64 ;;
+    wine64) command -v wine64 || [[ -x /usr/lib/wine/wine64 ]] ;;
     ninja-build) command -v ninja ;;
     openmpi-bin) command -v mpiexec ;;
     libopenmpi-dev) mpicxx -E -x c++ - <<<'#include <mpi.h>' ;;

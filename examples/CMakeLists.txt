@@ -28,6 +28,7 @@ function(heddle_add_halo extension)
   if(BUILD_TESTING)
     heddle_add_test(halo examples
       "${PROJECT_SOURCE_DIR}/cmake/two-ranks.sh" $<TARGET_FILE:example-halo> --quick)
+    heddle_add_to_suite(examples example-halo)
     # Open MPI does not free all its memory.
     set_tests_properties("examples: halo" PROPERTIES ENVIRONMENT LSAN_OPTIONS=detect_leaks=0)
   endif()
@@ -60,8 +61,10 @@ function(heddle_add_solver name extension)
     target_link_libraries(example-${name}-sim PRIVATE heddle-sim-client)
     heddle_add_test("${name} on the simulator" examples
       example-${name}-sim --quick ${simulated_options_${name}})
+    # These need no nvcc, so they are also a quick suite of their own.
+    heddle_add_to_suite(examples-sim example-${name}-sim)
     set_tests_properties("examples: ${name} on the simulator" PROPERTIES
-      FAIL_REGULAR_EXPRESSION "backend: cpu")
+      FAIL_REGULAR_EXPRESSION "backend: cpu" LABELS "examples;examples-sim")
   endif()
 endfunction()
 

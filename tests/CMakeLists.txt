@@ -1,5 +1,5 @@
 # A suite NAME is the program bin/test-NAME, the target test-NAME and the CTest label NAME.
-option(HEDDLE_COMPILE_TESTS "Test the headers, compile errors, docs and package" ON)
+option(HEDDLE_COMPILE_TESTS "Add the suites that test the build and the sources" ON)
 option(HEDDLE_BUILD_FUZZERS "Build the fuzzers, which need clang" OFF)
 set(HEDDLE_TEST_TAG "" CACHE STRING "Build and run only the test cases with this Catch2 tag")
 
@@ -37,6 +37,7 @@ function(heddle_suite_sources result folder)
 endfunction()
 
 function(heddle_discover_tests target label)
+  heddle_add_to_suite(${label} ${target})
   string(REGEX REPLACE "^test-" "" name ${target})
   set(folder "${PROJECT_BINARY_DIR}/scratch/${target}")
   file(MAKE_DIRECTORY "${folder}")
@@ -132,4 +133,6 @@ add_subdirectory(conformance)
 add_subdirectory(dev)
 add_subdirectory(device_code)
 add_subdirectory(libraries)
+add_subdirectory(linking)
 add_subdirectory(package)
+add_subdirectory(structure)

@@ -22,7 +22,6 @@ command operator+(command left, const command& right) {
 }
 
 void execute(command words) {
-  std::erase(words, "");
   std::vector<char*> arguments;
   for (std::string& word : words) arguments.push_back(word.data());
   arguments.push_back(nullptr);
@@ -43,26 +42,33 @@ sampler compiling(const char* source, const char* object, const command& flags) 
   return [words] { return time_of([&] { execute(words); }); };
 }
 
+/// Links the files, and runs the program, which checks its own result.
+void link_and_run(const command& objects) {
+  execute(command{nvcc} + objects +
+          command{"-Xlinker", fmt_library, "-Xlinker", fmt::format("-rpath={}", fmt_dir), "-o",
+                  output("client")});
+  execute({output("client")});
+}
+
 void compile() {
   table out{"nvcc on a client with one kernel",
-            "Wall time to make the object file. Target: at most 6 times the bare file.",
-            {"flags", "bare file", "heddle", "heddle / bare", "target", "separate compilation",
-             "separate / bare", "target"}};
-  for (const std::string level : {"", "-O3"}) {
-    const std::string label = level.empty() ? "default" : level;
-    if (!wanted(label) || (options().quick && !level.empty())) continue;
-    const auto times = interleave(
-        {compiling("bare.cu", "bare.o", {level}), compiling("client.cu", "client.o", {level}),
-         compiling("client.cu", "separate.o", {level, "-DHEDDLE_SEPARATE_COMPILATION"})},
-        3);
-    execute({nvcc, output("client.o"), "-Xlinker", fmt_library, "-Xlinker",
-             fmt::format("-rpath={}", fmt_dir), "-o", output("client")});
-    execute({output("client")});
-    const maybe whole = ratio(times[1], times[0]);
-    const maybe separate = ratio(times[2], times[0]);
-    out.add({label, show_time(times[0]), show_time(times[1]), show_number(whole), at_most(whole, 6),
-             show_time(times[2]), show_number(separate), at_most(separate, 6)});
-  }
+            "Wall time to make the object file. Targets: at most 6 times the bare file with "
+            "heddle::heddle, and 3 times with heddle::compiled.",
+            {"flags", "bare file", "header-only", "header-only / bare", "target", "compiled",
+             "compiled / bare", "target"}};
+  const std::string level = "-O2";
+  if (!wanted(level)) return;
+  const auto times = interleave(
+      {compiling("bare.cu", "bare.o", {level}), compiling("client.cu", "header_only.o", {level}),
+       compiling("client.cu", "compiled.o", {level, "-DHEDDLE_SEPARATE_COMPILATION"})},
+      5);
+  link_and_run({output("header_only.o")});
+  link_and_run(command{output("compiled.o")} + command(compiled_libraries));
+  const maybe header_only = ratio(times[1], times[0]);
+  const maybe compiled = ratio(times[2], times[0]);
+  out.add({level, show_time(times[0]), show_time(times[1]), show_number(header_only),
+           at_most(header_only, 6), show_time(times[2]), show_number(compiled),
+           at_most(compiled, 3)});
   out.print();
 }
 

@@ -5,13 +5,12 @@ endif()
 
 add_executable(stand-in-cases stand_in_cases.cpp)
 target_link_libraries(stand-in-cases PRIVATE heddle-test-support)
-add_custom_target(test-dev)
-add_dependencies(test-dev stand-in-cases)
 
 # Like the tests that run a compiler, these would find nothing new under a sanitizer.
 if(NOT HEDDLE_COMPILE_TESTS)
   return()
 endif()
+heddle_add_to_suite(dev stand-in-cases)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS gpu_stages.sh)
 file(STRINGS gpu_stages.sh cases REGEX "^test_[a-z_]+\\(\\)")
 list(TRANSFORM cases REPLACE "\\(.*" "")

@@ -24,26 +24,33 @@ else()
   heddle_left_out("the FetchContent tests" "git is missing")
 endif()
 
-set(languages CXX)
-if(HEDDLE_HAS_NVCC)
-  list(APPEND languages CUDA)
-endif()
+heddle_add_to_suite(package package-client)
 
-# Every client is configured and its flags are checked. These are also built and run.
-set(built "find_package CXX" "find_package CUDA" "FetchContent CXX")
+# heddle_add_package_test(<route> <heddle|compiled> <when CUDA is enabled> <build|configure>)
+# Every client is configured, and its commands are checked. Some are also built and run.
+function(heddle_add_package_test route library cuda_enabled depth)
+  if(NOT route IN_LIST routes OR NOT (cuda_enabled STREQUAL "never" OR HEDDLE_HAS_NVCC))
+    return()
+  endif()
+  heddle_add_test("${route}, heddle::${library}, CUDA ${cuda_enabled}" package "${CMAKE_COMMAND}"
+    -DROUTE=${route} -DLIBRARY=${library} -DCUDA_ENABLED=${cuda_enabled} -DDEPTH=${depth}
+    "-DHEDDLE_SOURCE=${PROJECT_SOURCE_DIR}" "-DHEDDLE_BINARY=${PROJECT_BINARY_DIR}"
+    "-DGENERATOR=${CMAKE_GENERATOR}" "-DFMT_OPTION=${fmt_option}"
+    "-DCXX=${CMAKE_CXX_COMPILER}" "-DNVCC=${CMAKE_CUDA_COMPILER}"
+    -P "${CMAKE_CURRENT_SOURCE_DIR}/run.cmake")
+endfunction()
 
-foreach(route IN LISTS routes)
-  foreach(language IN LISTS languages)
-    set(name "${route} ${language}")
-    set(build OFF)
-    if(name IN_LIST built)
-      set(build ON)
-    endif()
-    heddle_add_test("${name}" package "${CMAKE_COMMAND}"
-      -DROUTE=${route} -DLANGUAGE=${language} -DBUILD=${build}
-      "-DHEDDLE_SOURCE=${PROJECT_SOURCE_DIR}" "-DHEDDLE_BINARY=${PROJECT_BINARY_DIR}"
-      "-DGENERATOR=${CMAKE_GENERATOR}" "-DFMT_OPTION=${fmt_option}"
-      "-DCXX=${CMAKE_CXX_COMPILER}" "-DNVCC=${CMAKE_CUDA_COMPILER}"
-      -P "${CMAKE_CURRENT_SOURCE_DIR}/run.cmake")
-  endforeach()
-endforeach()
+heddle_add_package_test(find_package heddle never build)
+heddle_add_package_test(find_package heddle before build)
+heddle_add_package_test(find_package compiled never configure)
+heddle_add_package_test(find_package compiled before configure)
+heddle_add_package_test(find_package compiled after build)
+
+heddle_add_package_test(add_subdirectory heddle never build)
+heddle_add_package_test(add_subdirectory heddle before configure)
+heddle_add_package_test(add_subdirectory compiled never configure)
+heddle_add_package_test(add_subdirectory compiled after build)
+
+heddle_add_package_test(FetchContent heddle never build)
+heddle_add_package_test(FetchContent compiled never build)
+heddle_add_package_test(FetchContent compiled before configure)

@@ -1,0 +1,52 @@
+# Whole programs that show what a syntax check cannot: that each entry header brings the definitions
+# which it needs, and that heddle works across shared libraries and with relocatable device code.
+# Each program is compiled file by file, and succeeds by its exit status.
+if(NOT HEDDLE_COMPILE_TESTS)
+  return()
+endif()
+
+# heddle_add_linking_test(<name> <library> <source>...) adds the program linking-NAME.
+function(heddle_add_linking_test name library)
+  add_executable(linking-${name} ${ARGN})
+  target_link_libraries(linking-${name} PRIVATE ${library} heddle-strict)
+  heddle_add_test(${name} linking linking-${name})
+endfunction()
+
+# The host part alone, so that these programs do not wait for nvcc.
+set(library_header-only heddle::heddle)
+set(library_compiled heddle-compiled)
+
+foreach(form header-only compiled)
+  foreach(header heddle check profile dot)
+    heddle_add_linking_test(${header}-${form} ${library_${form}} entry/${header}.cpp)
+  endforeach()
+  heddle_add_linking_test(analysis-${form} ${library_${form}} entry/analysis.cpp entry/graph.cpp)
+
+  foreach(side maker finder)
+    add_library(${side}-${form} SHARED shared/${side}.cpp)
+    set_target_properties(${side}-${form} PROPERTIES
+      CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+    target_link_libraries(${side}-${form} PRIVATE ${library_${form}} heddle-strict)
+    target_link_options(${side}-${form} PRIVATE LINKER:--no-undefined)
+  endforeach()
+  heddle_add_linking_test(shared-libraries-${form} "maker-${form};finder-${form}" shared/main.cpp)
+endforeach()
+
+heddle_add_linking_test(implementation heddle::heddle entry/implementation.cpp entry/graph.cpp)
+target_compile_definitions(linking-implementation PRIVATE HEDDLE_SEPARATE_COMPILATION)
+
+# On the simulator, the CUDA backend really runs.
+if(TARGET heddle-sim)
+  foreach(header cuda reduce)
+    heddle_add_linking_test(${header}-header-only "heddle-sim-prelude;heddle-sim"
+      entry/${header}.cpp)
+  endforeach()
+  heddle_add_linking_test(nvtx "heddle-toolkit-headers;${CMAKE_DL_LIBS}" entry/nvtx.cpp)
+else()
+  heddle_add_linking_test(reduce-header-only heddle::heddle entry/reduce.cpp)
+endif()
+
+if(HEDDLE_HAS_NVCC)
+  heddle_add_linking_test(rdc heddle::heddle rdc/main.cu rdc/other.cu)
+  set_target_properties(linking-rdc PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
+endif()

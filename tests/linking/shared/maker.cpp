@@ -1,0 +1,28 @@
+#include <heddle/heddle.hpp>
+
+#include "libraries.hpp"
+
+namespace {
+
+float seen_gain = 0;
+
+heddle::graph make_graph() {
+  const heddle::var<float> gain{"gain", 2.0F};
+  const heddle::var<cell> origin{"origin", cell{3, 4}};
+  heddle::builder b;
+  b.host("read", gain.read(), origin.read(), [](float value, cell) { seen_gain = value; });
+  return b.build();
+}
+
+}  // namespace
+
+const heddle::graph& made_graph() {
+  static const heddle::graph made = make_graph();
+  return made;
+}
+
+float run_made_graph() {
+  static heddle::cpu_executable step{made_graph()};
+  step.run();
+  return seen_gain;
+}
