@@ -2,9 +2,15 @@
 
 // Variables, the builder, the CPU backend and DOT export; under nvcc, the CUDA backend too.
 
+// Programs may count on getting these and fmt's base header from here, in both passes of nvcc.
+#include <algorithm>
+#include <limits>
+#include <mutex>
+
 #include <heddle/builder/builder.hpp>
 #include <heddle/cpu/backend.hpp>
 #include <heddle/data/buffer.hpp>
+#include <heddle/detail/format.hpp>
 #include <heddle/error.hpp>
 #include <heddle/execute/executable.hpp>
 #include <heddle/inspect/to_dot.hpp>
@@ -27,7 +33,8 @@
 namespace heddle {
 inline namespace HEDDLE_COMPILER_NAMESPACE {
 
-/// CUDA if nvcc compiles the calling file and a GPU answers, else the CPU.
+/// CUDA if nvcc compiles the calling file and a GPU answers, else the CPU. Any thread may call it.
+/// The first call may wait for CUDA to start.
 [[nodiscard]] inline backend best_backend() noexcept {
 #if HEDDLE_HAS_CUDA
   const detail::backend_table* const table = detail::usable_cuda_table();
