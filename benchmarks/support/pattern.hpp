@@ -17,8 +17,8 @@ namespace bench {
 
 enum class shape : std::uint8_t { independent, chain, stencil, fft, tree, spread };
 
-/// Where the results go. Two rows that take turns add no order to a chain or a stencil; the other
-/// shapes need a cell for each task.
+/// Where the results go. Two rows, written alternately, add no order to a chain or a stencil; the
+/// other shapes need a cell for each task.
 enum class storage : std::uint8_t { two_rows, per_task };
 
 inline constexpr std::uint32_t zero_cell = 0;

@@ -55,7 +55,7 @@ TEST_CASE("being in use follows the memory through swap and set", "[threads]") {
   CHECK(x.first() == 7);
 }
 
-TEST_CASE("conflicting launches take turns, also across a swap, and others do not", "[threads]") {
+TEST_CASE("conflicting launches run in order, also across a swap, and others do not", "[threads]") {
   const int_array x{"x", 1};
   const int_array y{"y", 1};
   const int_array out{"out", 1};
