@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <cstdint>
-#include <span>
 
 #include <heddle/cpu/node_marks.hpp>
 #include <heddle/cpu/node_timer.hpp>
@@ -11,6 +10,7 @@
 #include <heddle/cpu/work_queues.hpp>
 #include <heddle/cpu/worker_source.hpp>
 #include <heddle/declare/declarations.hpp>
+#include <heddle/detail/array_view.hpp>
 #include <heddle/record/basic_operations.hpp>
 
 namespace heddle::detail {
@@ -61,7 +61,7 @@ public:
                                        scope_index scope) noexcept {
     HEDDLE_ASSERT(plan.sink_counts[scope] != 0 && scopes_[scope].sinks_left.load() == 0);
     scopes_[scope].sinks_left.store(plan.sink_counts[scope], std::memory_order_relaxed);
-    const std::span<const batch_index> roots = plan.roots[scope];
+    const array_view<const batch_index> roots = plan.roots[scope];
     if (roots.size() == 1 && plan.kind != plan_kind::per_node) return roots[0];
     const batch_index kept = queues_.distribute(slot, roots);
     request_workers_for(narrow_index(roots.size()));

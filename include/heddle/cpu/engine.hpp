@@ -4,12 +4,12 @@
 #include <cstdint>
 #include <cstring>
 #include <memory>
-#include <span>
 #include <utility>
 
 #include <heddle/cpu/executor.hpp>
 #include <heddle/data/allocation.hpp>
 #include <heddle/derive/graph.hpp>
+#include <heddle/detail/array_view.hpp>
 #include <heddle/execute/engine.hpp>
 
 namespace heddle::detail {
@@ -34,7 +34,7 @@ public:
   void launch(caller after) override {
     const update_guard guard{*this};
     bring_up_to_date();
-    issue([&](launch_number number, std::span<const launch_ref> follows) {
+    issue([&](launch_number number, array_view<const launch_ref> follows) {
       executor().submit(number, follows, after == caller::waits);
     });
   }
@@ -81,7 +81,7 @@ private:
     }
   }
 
-  void apply(std::span<const task_index> tasks, update_report& made) override {
+  void apply(array_view<const task_index> tasks, update_report& made) override {
     const schedule& nodes = recorded().active_schedule();
     if (!has_been_updated()) executor().prepare(declared(), nodes, options(), keeps_order_);
     executor().patch(tasks, [&](task_index task) {

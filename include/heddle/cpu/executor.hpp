@@ -4,13 +4,13 @@
 #include <cstdint>
 #include <exception>
 #include <memory>
-#include <span>
 
 #include <heddle/cpu/dispatcher.hpp>
 #include <heddle/cpu/launch_queue.hpp>
 #include <heddle/cpu/thread_pool.hpp>
 #include <heddle/cpu/worker_slots.hpp>
 #include <heddle/cpu/worker_source.hpp>
+#include <heddle/detail/array_view.hpp>
 #include <heddle/sync/timeline.hpp>
 
 namespace heddle::detail {
@@ -46,12 +46,12 @@ public:
 
   /// Makes the launches that are not yet submitted use `patch_of(task)` for each of `tasks`.
   template <class PatchOf>
-  void patch(std::span<const task_index> tasks, PatchOf patch_of) {
+  void patch(array_view<const task_index> tasks, PatchOf patch_of) {
     launches_.patch(dispatcher_->chains(), tasks, patch_of);
   }
 
   /// Queues the next launch, to start after `follows`. If that throws, the launch counts as ended.
-  void submit(launch_number launch, std::span<const launch_ref> follows, bool caller_waits) {
+  void submit(launch_number launch, array_view<const launch_ref> follows, bool caller_waits) {
     try {
       if (launches_.submit(launch, follows, caller_waits)) request_workers(1);
     } catch (...) {

@@ -5,12 +5,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
-#include <span>
 #include <utility>
 
 #include <heddle/cpu/indices.hpp>
 #include <heddle/cpu/operation_runner.hpp>
 #include <heddle/cpu/spin.hpp>
+#include <heddle/detail/array_view.hpp>
 #include <heddle/detail/flat_vector.hpp>
 #include <heddle/sync/timeline.hpp>
 
@@ -88,7 +88,7 @@ public:
   /// Applies `patch_of(task)` for each task, in time for the next launch to be submitted and not
   /// before the earlier ones have ended. If it throws, it applies none.
   template <class PatchOf>
-  void patch(operation_table& chains, std::span<const task_index> tasks, PatchOf patch_of) {
+  void patch(operation_table& chains, array_view<const task_index> tasks, PatchOf patch_of) {
     const std::lock_guard lock{mutex_};
     const launch_number next = submitted_ + 1;
     const bool idle = has_ended(submitted_);
@@ -110,7 +110,7 @@ public:
   /// Adds the next launch, and says whether a worker should be requested to start it. None is
   /// needed if the caller is about to wait, and so starts the launch itself. If it throws, it adds
   /// nothing.
-  [[nodiscard]] bool submit(launch_number launch, std::span<const launch_ref> follows,
+  [[nodiscard]] bool submit(launch_number launch, array_view<const launch_ref> follows,
                             bool caller_waits) {
     const std::lock_guard lock{mutex_};
     HEDDLE_ASSERT(launch == submitted_ + 1);
@@ -192,7 +192,7 @@ private:
     }
   }
 
-  HEDDLE_NOINLINE void add_follows(launch_number launch, std::span<const launch_ref> follows) {
+  HEDDLE_NOINLINE void add_follows(launch_number launch, array_view<const launch_ref> follows) {
     follows_.reserve_more(follows.size());
     for (const launch_ref& other : follows) follows_.push(launch, other);
   }

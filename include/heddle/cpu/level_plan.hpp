@@ -11,9 +11,9 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <span>
 
 #include <heddle/cpu/work_plan.hpp>
+#include <heddle/detail/array_view.hpp>
 
 namespace heddle::detail {
 
@@ -57,7 +57,7 @@ inline void cut_levels(const compressed_rows<position_index>& levels, std::uint3
 
 /// For each batch, the other batches that hold a predecessor of one of its nodes, each once.
 [[nodiscard]] inline compressed_rows<batch_index, batch_index> batch_predecessors(
-    const schedule& nodes, std::span<const position_index> order,
+    const schedule& nodes, array_view<const position_index> order,
     const flat_vector<std::uint32_t, batch_index>& starts) {
   flat_vector<batch_index, position_index> batch_at(nodes.size());
   flat_vector<batch_index, batch_index> last_seen_by(starts.size() - 1, batch_index::none);
@@ -81,7 +81,7 @@ inline void cut_levels(const compressed_rows<position_index>& levels, std::uint3
 [[nodiscard]] HEDDLE_NOINLINE inline work_plan make_per_level_plan(const schedule& nodes,
                                                                    std::uint32_t threads) {
   const compressed_rows<position_index> levels = group_by_level(nodes);
-  const std::span<const position_index> order = levels.values();
+  const array_view<const position_index> order = levels.values();
   work_plan plan;
   plan.kind = plan_kind::per_level;
   cut_levels(levels, threads, plan);

@@ -2,10 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
 
 #include <heddle/cpu/indices.hpp>
 #include <heddle/cpu/ready_queue.hpp>
+#include <heddle/detail/array_view.hpp>
 #include <heddle/detail/flat_vector.hpp>
 
 namespace heddle::detail {
@@ -61,7 +61,7 @@ public:
   /// Gives each slot an equal run of the ascending `batches`, the same run at every launch. Holds
   /// back and returns one batch for the thread in `slot`, except in strict order.
   [[nodiscard]] HEDDLE_NOINLINE batch_index
-  distribute(worker_slot slot, std::span<const batch_index> batches) noexcept {
+  distribute(worker_slot slot, array_view<const batch_index> batches) noexcept {
     const std::size_t parts = strict_order_ ? 1 : slot_count_;
     batch_index kept = batch_index::none;
     std::size_t at = 0;

@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -12,6 +11,7 @@
 #include <heddle/declare/include_graph.hpp>
 #include <heddle/declare/task_name.hpp>
 #include <heddle/declare/variable_lookup.hpp>
+#include <heddle/detail/array_view.hpp>
 
 namespace heddle::detail {
 
@@ -45,7 +45,7 @@ public:
 
   /// `closure` is in `closures()`, or null.
   task_id add_task(const task_name& name, const task_type& type,
-                   std::span<const access_group> accesses, void* closure) {
+                   array_view<const access_group> accesses, void* closure) {
     declarations& tables = edit();
     try {
       for (const access_group& group : accesses) {
@@ -137,7 +137,7 @@ public:
         {variable, tables.regions[region_].scope, size_variable, size.count, size.read, type});
   }
 
-  void add_fusion(std::span<const task_id> tasks, fusion_recorder record) {
+  void add_fusion(array_view<const task_id> tasks, fusion_recorder record) {
     declarations& tables = edit();
     fusion_request request{{}, record};
     for (const task_id id : tasks) {
@@ -195,7 +195,7 @@ private:
     is_shared_ = false;
   }
 
-  HEDDLE_NOINLINE void add_list(declarations& tables, std::span<const untyped_access> list) {
+  HEDDLE_NOINLINE void add_list(declarations& tables, array_view<const untyped_access> list) {
     tables.accesses.push_back(access_record::list_start(list.size()));
     for (const untyped_access& access : list) add_access(tables, access);
   }

@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <span>
 #include <string>
 #include <string_view>
 
@@ -12,6 +11,7 @@
 #include <heddle/declare/closure_store.hpp>
 #include <heddle/declare/records.hpp>
 #include <heddle/declare/task_id.hpp>
+#include <heddle/detail/array_view.hpp>
 #include <heddle/detail/flat_vector.hpp>
 #include <heddle/detail/format.hpp>
 #include <heddle/error.hpp>
@@ -122,12 +122,12 @@ struct declarations {
     return variables[variable]->name;
   }
 
-  [[nodiscard]] std::span<const access_record> accesses_of(task_index task) const noexcept {
+  [[nodiscard]] array_view<const access_record> accesses_of(task_index task) const noexcept {
     return {accesses.data() + access_begin(task), accesses.data() + tasks[task].access_end};
   }
 
   /// The task's accesses and those of all tasks in its bodies.
-  [[nodiscard]] std::span<const access_record> accesses_within(task_index task) const noexcept {
+  [[nodiscard]] array_view<const access_record> accesses_within(task_index task) const noexcept {
     return {accesses.data() + access_begin(task), accesses.data() + access_begin(end_of(task))};
   }
 

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <cstddef>
-#include <span>
 #include <string>
 
 #include <heddle/dag/cycle_report.hpp>
 #include <heddle/derive/dependency_list.hpp>
 #include <heddle/derive/hazards.hpp>
 #include <heddle/derive/topological_order.hpp>
+#include <heddle/detail/array_view.hpp>
 
 namespace heddle::detail {
 
@@ -28,7 +28,7 @@ HEDDLE_COLD inline flat_vector<node_edge> cycle_steps(const edge_list& list, tas
 /// showed the cycle have no labels, so this derives them again. The text starts at the task of the
 /// cycle that was declared first, and leaves out joins.
 HEDDLE_COLD HEDDLE_NOINLINE inline std::string describe_task_cycle(
-    const declarations& declared, std::span<const short_view> short_views, task_index on_cycle) {
+    const declarations& declared, array_view<const short_view> short_views, task_index on_cycle) {
   const edge_list list = derive_edges(declared, short_views, edge_detail::labelled);
   const dependency_list dependencies{declared, list};
   const flat_vector<node_edge> steps = cycle_steps(list, on_cycle);

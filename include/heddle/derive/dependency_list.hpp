@@ -2,12 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
 #include <string>
 #include <vector>
 
 #include <heddle/declare/declarations.hpp>
 #include <heddle/derive/edge_list.hpp>
+#include <heddle/detail/array_view.hpp>
 #include <heddle/detail/compressed_rows.hpp>
 #include <heddle/detail/sort_keys.hpp>
 
@@ -45,7 +45,7 @@ public:
   }
 
   /// What a node depends on directly, in ascending order.
-  [[nodiscard]] std::span<const dependency> into(node_index to) const noexcept {
+  [[nodiscard]] array_view<const dependency> into(node_index to) const noexcept {
     return dependencies_[to];
   }
 
@@ -61,7 +61,7 @@ public:
 
 private:
   /// `keys` are the sources and variables of one node's edges, sorted. Clears `kinds_from`.
-  void add_row(std::span<const std::uint64_t> keys,
+  void add_row(array_view<const std::uint64_t> keys,
                flat_vector<edge_kind, node_index>& kinds_from) {
     for (std::size_t at = 0; at < keys.size(); ++at) {
       const node_index from{primary_of(keys[at])};

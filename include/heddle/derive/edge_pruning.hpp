@@ -2,8 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
 
+#include <heddle/detail/array_view.hpp>
 #include <heddle/detail/compressed_rows.hpp>
 #include <heddle/detail/graph_indices.hpp>
 #include <heddle/detail/sort_keys.hpp>
@@ -38,7 +38,7 @@ public:
   }
 
   /// Makes the next position's row from its `candidates`, which may repeat. It reorders them.
-  void add_row(std::span<position_index> candidates) {
+  void add_row(array_view<position_index> candidates) {
     sort_descending(candidates);
     const auto position = narrow_index(out_.size());
     HEDDLE_ASSERT(candidates.empty() || number_of(candidates.front()) < position);
@@ -75,7 +75,7 @@ private:
   /// Most nodes have a few predecessors, and get an insertion sort. With `std::sort` for those too,
   /// `build` takes 6% more instructions for a chain of 20,000 tasks and 3% more for a stencil
   /// (callgrind, g++ 12 at -O2).
-  void sort_descending(std::span<position_index> positions) {
+  void sort_descending(array_view<position_index> positions) {
     if (positions.size() > 8) {
       sort_many_descending(positions);
       return;
@@ -88,7 +88,7 @@ private:
     }
   }
 
-  HEDDLE_NOINLINE static void sort_many_descending(std::span<position_index> positions) {
+  HEDDLE_NOINLINE static void sort_many_descending(array_view<position_index> positions) {
     flat_vector<std::uint64_t> keys;
     keys.resize_for_overwrite(positions.size());
     for (std::size_t at = 0; at < keys.size(); ++at) keys[at] = number_of(positions[at]);
@@ -100,7 +100,7 @@ private:
 
   /// Keeps those of the candidates before the window that a breadth-first search backwards from the
   /// kept predecessors does not find.
-  HEDDLE_NOINLINE void add_distant(std::span<const position_index> candidates) {
+  HEDDLE_NOINLINE void add_distant(array_view<const position_index> candidates) {
     const auto position = index_at<position_index>(out_.size());
     if (seen_by_.empty()) seen_by_.assign(position_count_, position_index::none);
     queue_.clear();

@@ -5,13 +5,13 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
 #include <vector>
 
 #include <heddle/declare/declarations.hpp>
 #include <heddle/derive/fusion_check.hpp>
 #include <heddle/derive/graph.hpp>
 #include <heddle/derive/scheduler.hpp>
+#include <heddle/detail/array_view.hpp>
 
 namespace heddle::detail {
 
@@ -27,7 +27,7 @@ struct fusion_table {
 };
 
 /// Indices into `members`, in the order of the schedule.
-inline flat_vector<std::uint32_t> run_order_of(std::span<const task_index> members,
+inline flat_vector<std::uint32_t> run_order_of(array_view<const task_index> members,
                                                const schedule& unfused) {
   flat_vector<std::uint32_t> order(members.size());
   for (std::uint32_t at = 0; at < members.size(); ++at) {
@@ -53,7 +53,7 @@ HEDDLE_COLD inline fusion_table decide_fusions(const declarations& declared,
     outcome.applied = outcome.reason.empty();
     if (!outcome.applied) continue;
     checker.accept(request);
-    const std::span<const task_index> members = declared.fusions[request].members;
+    const array_view<const task_index> members = declared.fusions[request].members;
     table.run_orders[request] = run_order_of(members, unfused);
     for (const task_index task : members) table.fusion_by_task[task] = request;
   }

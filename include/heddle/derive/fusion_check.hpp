@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <span>
 #include <string>
 
 #include <heddle/declare/declarations.hpp>
 #include <heddle/derive/alias_roots.hpp>
 #include <heddle/derive/schedule.hpp>
+#include <heddle/detail/array_view.hpp>
 
 namespace heddle::detail {
 
@@ -53,12 +53,12 @@ private:
     position_index highest;
   };
 
-  [[nodiscard]] std::span<const task_index> members_of(fusion_index request) const noexcept {
+  [[nodiscard]] array_view<const task_index> members_of(fusion_index request) const noexcept {
     return declared_.fusions[request].members;
   }
 
   [[nodiscard]] HEDDLE_COLD std::string find_unfit_member(
-      std::span<const task_index> members) const {
+      array_view<const task_index> members) const {
     for (const task_index task : members) {
       if (fusion_at_[order_.position_of(task)] != fusion_index::none) {
         return text("\"{}\" is already part of another fusion", declared_.name_of(task));

@@ -9,7 +9,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <span>
 
 #include <heddle/declare/declarations.hpp>
 #include <heddle/derive/access_history.hpp>
@@ -17,6 +16,7 @@
 #include <heddle/derive/join_removal.hpp>
 #include <heddle/derive/range_groups.hpp>
 #include <heddle/derive/slice_layout.hpp>
+#include <heddle/detail/array_view.hpp>
 
 namespace heddle::detail {
 
@@ -28,7 +28,7 @@ class hazard_walker {
 public:
   /// `out` has its `first_join` set. All arguments must outlive the walker.
   HEDDLE_NOINLINE hazard_walker(const declarations& declared,
-                                std::span<const short_view> short_views, edge_detail level,
+                                array_view<const short_view> short_views, edge_detail level,
                                 edge_list& out)
       : declared_{declared},
         layout_{declared, short_views},
@@ -46,7 +46,7 @@ public:
     history_.out.scope = scope;
     for (task_index task = tasks.first; task < tasks.last; task = declared_.end_of(task)) {
       history_.task = as_node(task) + node_offset;
-      const std::span<const access_record> accesses = declared_.accesses_within(task);
+      const array_view<const access_record> accesses = declared_.accesses_within(task);
       if (any_sliced_) prepare(accesses);
       // Reads come first, so that a task that also writes the variable keeps its RAW edge.
       for (const access_record& access : accesses) {
@@ -81,7 +81,7 @@ private:
 
   /// Splits segments and closes range groups before the task enters any of them, so that no join
   /// made here can come to both follow and precede the task.
-  HEDDLE_NOINLINE void prepare(std::span<const access_record> accesses) {
+  HEDDLE_NOINLINE void prepare(array_view<const access_record> accesses) {
     for (const access_record& access : accesses) {
       history_.out.variable = access.variable;
       for (const interval_run run : layout_.runs_of(access)) {
@@ -157,7 +157,7 @@ inline flat_vector<index_range<task_index>, scope_index> scope_ranges(
 
 /// The data and control edges of all scopes. Only control edges can make a cycle.
 HEDDLE_NOINLINE inline edge_list derive_edges(const declarations& declared,
-                                              std::span<const short_view> short_views,
+                                              array_view<const short_view> short_views,
                                               edge_detail level) {
   edge_list list;
   list.first_join = node_index{declared.task_count()};

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <span>
 #include <utility>
 
 #include <heddle/dag/dag.hpp>
@@ -13,6 +12,7 @@
 #include <heddle/derive/reachability.hpp>
 #include <heddle/derive/scheduler.hpp>
 #include <heddle/derive/view_lengths.hpp>
+#include <heddle/detail/array_view.hpp>
 #include <heddle/detail/compressed_rows.hpp>
 #include <heddle/detail/lazy.hpp>
 
@@ -54,7 +54,7 @@ struct program {
 
   /// The final schedule again, with tasks as early in `order` as their dependencies allow. Nodes
   /// that are no tasks are skipped. Throws `usage_error` unless it names every task once.
-  [[nodiscard]] schedule reordered(std::span<const node_id> order) const;
+  [[nodiscard]] schedule reordered(array_view<const node_id> order) const;
 
   const std::shared_ptr<const declarations> owner;
   const declarations& declared;
@@ -140,7 +140,7 @@ inline bool program::precedes(task_pair tasks) const {
   return table.precedes(order.position_of(pair.first), order.position_of(pair.second));
 }
 
-HEDDLE_COLD inline schedule program::reordered(std::span<const node_id> order) const {
+HEDDLE_COLD inline schedule program::reordered(array_view<const node_id> order) const {
   flat_vector<task_index> preferred;
   flat_vector<bool, task_index> is_listed(declared.task_count());
   for (const node_id node : order) {

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
 
 #include <heddle/declare/declarations.hpp>
 #include <heddle/derive/cycle_report.hpp>
@@ -10,6 +9,7 @@
 #include <heddle/derive/edge_pruning.hpp>
 #include <heddle/derive/schedule.hpp>
 #include <heddle/derive/topological_order.hpp>
+#include <heddle/detail/array_view.hpp>
 #include <heddle/error.hpp>
 
 namespace heddle::detail {
@@ -19,13 +19,13 @@ namespace heddle::detail {
 class scheduler {
 public:
   /// Both arguments must outlive the scheduler.
-  scheduler(const declarations& declared, std::span<const short_view> short_views) noexcept
+  scheduler(const declarations& declared, array_view<const short_view> short_views) noexcept
       : declared_{declared}, short_views_{short_views} {}
 
   /// `preferred` lists the tasks that get a position, in the order to keep where the edges allow.
   /// It may repeat them. Throws `cycle_error`.
   [[nodiscard]] HEDDLE_NOINLINE schedule make(const edge_list& list,
-                                              std::span<const task_index> preferred) const {
+                                              array_view<const task_index> preferred) const {
     const node_predecessors incoming = predecessors_in(list);
     schedule made;
     made.first_join = list.first_join;
@@ -81,7 +81,7 @@ private:
   }
 
   const declarations& declared_;
-  std::span<const short_view> short_views_;
+  array_view<const short_view> short_views_;
 };
 
 /// The edges of a schedule, by node, so that they can be contracted or scheduled again.

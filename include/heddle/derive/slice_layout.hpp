@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <span>
 
 #include <heddle/declare/declarations.hpp>
 #include <heddle/derive/alias_roots.hpp>
 #include <heddle/derive/view_lengths.hpp>
+#include <heddle/detail/array_view.hpp>
 #include <heddle/detail/compressed_rows.hpp>
 #include <heddle/detail/sort_keys.hpp>
 
@@ -48,7 +48,7 @@ class slice_layout {
 public:
   /// Both arguments must outlive the layout.
   HEDDLE_NOINLINE slice_layout(const declarations& declared,
-                               std::span<const short_view> short_views)
+                               array_view<const short_view> short_views)
       : declared_{declared},
         short_views_{short_views},
         roots_{alias_roots(declared)},
@@ -149,7 +149,7 @@ private:
     compressed_rows<std::uint64_t, alias_set_index> bounds = inner_bounds();
     starts_.reserve(set_count(), set_count() + bounds.values().size());
     for (const alias_set_index set : first_indices<alias_set_index>(set_count())) {
-      const std::span<std::uint64_t> row = bounds[set];
+      const array_view<std::uint64_t> row = bounds[set];
       if (row.size() > 1) sort_keys(row);
       std::uint64_t previous = 0;
       starts_.push_back(0);
@@ -162,7 +162,7 @@ private:
   }
 
   const declarations& declared_;
-  std::span<const short_view> short_views_;
+  array_view<const short_view> short_views_;
   variable_map roots_;
   flat_vector<bool, variable_index> is_aliased_;
   flat_vector<std::uint32_t, variable_index> short_view_of_;  // in `short_views_`, or `no_index`

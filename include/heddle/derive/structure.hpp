@@ -4,7 +4,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -15,6 +14,7 @@
 #include <heddle/derive/dependency_list.hpp>
 #include <heddle/derive/hazards.hpp>
 #include <heddle/derive/program.hpp>
+#include <heddle/detail/array_view.hpp>
 #include <heddle/dot/keys.hpp>
 #include <heddle/dot/strings.hpp>
 
@@ -160,7 +160,7 @@ private:
 
 /// Every direct dependency of the declarations. It may have cycles.
 HEDDLE_COLD HEDDLE_NOINLINE inline dag make_structure(const declarations& declared,
-                                                      std::span<const short_view> short_views) {
+                                                      array_view<const short_view> short_views) {
   const edge_list list = derive_edges(declared, short_views, edge_detail::labelled);
   dag out{declared.name};
   structure_writer{declared, list, out}.write();

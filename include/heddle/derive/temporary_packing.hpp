@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <span>
 
 #include <heddle/derive/program.hpp>
 #include <heddle/derive/reachability.hpp>
+#include <heddle/detail/array_view.hpp>
 #include <heddle/detail/sort_keys.hpp>
 
 namespace heddle::detail {
@@ -102,7 +102,7 @@ private:
   }
 
   /// False if either list is empty, which stands for users that are not known.
-  bool all_precede(std::span<const task_index> earlier, std::span<const task_index> later) {
+  bool all_precede(array_view<const task_index> earlier, array_view<const task_index> later) {
     for (const task_index early : earlier) {
       for (const task_index late : later) {
         if (!paths_.precedes({early, late})) return false;
@@ -116,7 +116,7 @@ private:
   HEDDLE_COLD HEDDLE_NOINLINE flat_vector<task_index> outer_users(const temporary_record& entry,
                                                                   side which) {
     const declarations& declared = built_.declared;
-    const std::span<const task_index> users = built_.users[entry.variable];
+    const array_view<const task_index> users = built_.users[entry.variable];
     flat_vector<task_index> outer;
     for (std::size_t at = 0; at < users.size(); ++at) {
       task_index task = users[which == side::first ? at : users.size() - 1 - at];
@@ -128,7 +128,7 @@ private:
   }
 
   /// Whether one of `outer` is the task, or lies beyond it on that side.
-  bool is_covered(task_index task, std::span<const task_index> outer, side which) {
+  bool is_covered(task_index task, array_view<const task_index> outer, side which) {
     for (const task_index other : outer) {
       const task_pair pair = which == side::first ? task_pair{other, task} : task_pair{task, other};
       if (other == task || paths_.precedes(pair)) return true;

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <span>
 
 #include <heddle/derive/edge_list.hpp>
+#include <heddle/detail/array_view.hpp>
 #include <heddle/detail/compressed_rows.hpp>
 
 namespace heddle::detail {
@@ -32,10 +32,10 @@ public:
 
   /// Appends `preferred` and all that precedes it to `order`. If there is a cycle, it stops and
   /// returns the lowest task on it; else it returns `none`.
-  [[nodiscard]] task_index sort(std::span<const task_index> preferred,
+  [[nodiscard]] task_index sort(array_view<const task_index> preferred,
                                 flat_vector<node_index, position_index>& order) {
     order.reserve_for_use(predecessors_.size());
-    const std::span<const node_index> edges = predecessors_.values();
+    const array_view<const node_index> edges = predecessors_.values();
     for (const task_index task : preferred) {
       if (marks_[as_node(task)] != mark::unseen) continue;
       frame top = start(as_node(task));

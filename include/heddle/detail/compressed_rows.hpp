@@ -2,8 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
 
+#include <heddle/detail/array_view.hpp>
 #include <heddle/detail/flat_vector.hpp>
 #include <heddle/detail/index.hpp>
 
@@ -36,15 +36,15 @@ public:
   /// The number of finished rows.
   [[nodiscard]] std::size_t size() const noexcept { return starts_.size() - 1; }
 
-  [[nodiscard]] std::span<const Value> operator[](Row row) const noexcept {
-    return {values_.data() + starts_[offset(row)], values_.data() + starts_[offset(row) + 1]};
+  [[nodiscard]] array_view<const Value> operator[](Row row) const noexcept {
+    return {values_.data() + start_of(row), size_of(row)};
   }
-  [[nodiscard]] std::span<Value> operator[](Row row) noexcept {
-    return {values_.data() + starts_[offset(row)], values_.data() + starts_[offset(row) + 1]};
+  [[nodiscard]] array_view<Value> operator[](Row row) noexcept {
+    return {values_.data() + start_of(row), size_of(row)};
   }
 
   /// The values of all rows.
-  [[nodiscard]] std::span<const Value> values() const noexcept {
+  [[nodiscard]] array_view<const Value> values() const noexcept {
     return {values_.data(), values_.size()};
   }
 
@@ -59,8 +59,8 @@ public:
 
   /// Adds a value to the unfinished row, which comes after the finished ones.
   void push_back(Value value) { values_.push_back(value); }
-  [[nodiscard]] std::span<const Value> unfinished_row() const noexcept {
-    return {values_.data() + starts_.back(), values_.end()};
+  [[nodiscard]] array_view<const Value> unfinished_row() const noexcept {
+    return {values_.data() + starts_.back(), values_.size() - starts_.back()};
   }
   void end_row() { starts_.push_back(narrow_index(values_.size())); }
 
@@ -71,6 +71,10 @@ public:
 
 private:
   static std::size_t offset(Row row) noexcept { return static_cast<std::size_t>(row); }
+
+  [[nodiscard]] std::size_t size_of(Row row) const noexcept {
+    return starts_[offset(row) + 1] - starts_[offset(row)];
+  }
 
   flat_vector<std::uint32_t> starts_{0};  // by row, and one more
   flat_vector<Value> values_;

@@ -5,10 +5,10 @@
 #include <cstring>
 #include <initializer_list>
 #include <new>
-#include <span>
 #include <type_traits>
 #include <utility>
 
+#include <heddle/detail/array_view.hpp>
 #include <heddle/detail/index.hpp>
 #include <heddle/platform/config.hpp>
 #include <heddle/platform/system.hpp>
@@ -157,7 +157,7 @@ public:
     return *at;
   }
 
-  void append(std::span<const T> values) {
+  void append(array_view<const T> values) {
     if (values.size() > capacity_ - size_) grow(values.size(), moving_type());
     for (const T* at = values.data(); at != values.data() + values.size(); ++at, ++size_) {
       ::new (end()) T(*at);

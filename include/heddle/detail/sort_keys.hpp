@@ -5,14 +5,14 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <span>
 
+#include <heddle/detail/array_view.hpp>
 #include <heddle/platform/config.hpp>
 
 namespace heddle::detail {
 
 /// Sorts in ascending order.
-HEDDLE_NOINLINE inline void sort_keys(std::span<std::uint64_t> keys) noexcept {
+HEDDLE_NOINLINE inline void sort_keys(array_view<std::uint64_t> keys) noexcept {
   std::sort(keys.data(), keys.data() + keys.size());
 }
 

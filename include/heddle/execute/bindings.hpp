@@ -3,10 +3,10 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
-#include <span>
 #include <utility>
 
 #include <heddle/derive/program.hpp>
+#include <heddle/detail/array_view.hpp>
 #include <heddle/execute/binding_checks.hpp>
 #include <heddle/execute/variable_values.hpp>
 #include <heddle/sync/memory_claims.hpp>
@@ -44,7 +44,7 @@ public:
   }
 
   /// Takes the values that have changed, and says which. If it throws, they stay changed.
-  HEDDLE_NOINLINE std::span<const variable_index> refresh() {
+  HEDDLE_NOINLINE array_view<const variable_index> refresh() {
     const std::lock_guard lock{the_registry().mutex};
     for (const variable_index variable : self_.changed_variables) {
       values_.copy_value(variable);

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
-#include <span>
 #include <utility>
 
+#include <heddle/detail/array_view.hpp>
 #include <heddle/execute/node_time.hpp>
 #include <heddle/execute/options.hpp>
 #include <heddle/execute/recorded_graph.hpp>
@@ -106,7 +106,7 @@ protected:
 
   /// Makes the next launch use the present operations of `tasks`, and fills in the report's step,
   /// nodes and reason. After a throw it is called again with the same tasks, and perhaps more.
-  virtual void apply(std::span<const task_index> tasks, update_report& report) = 0;
+  virtual void apply(array_view<const task_index> tasks, update_report& report) = 0;
 
   /// Records the dirty tasks and applies the changes. The caller holds the update lock.
   HEDDLE_NOINLINE void bring_up_to_date() {
@@ -151,7 +151,7 @@ protected:
   }
 
   /// Fills in the report for a backend that runs the operations as they are.
-  HEDDLE_NOINLINE void report_without_graph(std::span<const task_index> tasks,
+  HEDDLE_NOINLINE void report_without_graph(array_view<const task_index> tasks,
                                             update_report& made) const noexcept {
     for (const task_index task : tasks) {
       for (const operation* op = recorded_.operations_of(task); op != nullptr; op = op->next) {

@@ -5,11 +5,11 @@
 #include <cstdint>
 #include <memory>
 #include <new>
-#include <span>
 #include <string>
 #include <utility>
 
 #include <heddle/derive/program.hpp>
+#include <heddle/detail/array_view.hpp>
 #include <heddle/execute/bindings.hpp>
 #include <heddle/execute/options.hpp>
 #include <heddle/execute/task_failure.hpp>
@@ -107,7 +107,7 @@ public:
   HEDDLE_NOINLINE std::size_t record_dirty(recording_backend& backend) {
     take_new_values(backend);
     dirty_.sort();
-    const std::span<const task_index> tasks = dirty_.members();
+    const array_view<const task_index> tasks = dirty_.members();
     const recording_context context{declared(), bound_.values().all(), pool_, table_, *this,
                                     backend};
     // In a large first update, an eighth of the tasks show how much memory the rest will take.
@@ -131,7 +131,7 @@ public:
   }
 
   /// The tasks that have changed since `clear_changed`.
-  [[nodiscard]] std::span<const task_index> changed_tasks() const noexcept {
+  [[nodiscard]] array_view<const task_index> changed_tasks() const noexcept {
     return changed_.members();
   }
   void clear_changed() noexcept { changed_.clear(); }
@@ -178,7 +178,7 @@ private:
 
   void take_new_values(recording_backend& backend) {
     if (bound_.any_changed()) {
-      const std::span<const variable_index> variables = bound_.refresh();
+      const array_view<const variable_index> variables = bound_.refresh();
       for (const variable_index variable : variables) {
         mark_users_dirty(variable);
         if (bound_.values().sizes_a_temporary(variable)) temporaries_dirty_ = true;

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <span>
 
+#include <heddle/detail/array_view.hpp>
 #include <heddle/detail/flat_vector.hpp>
 #include <heddle/detail/graph_indices.hpp>
 
@@ -21,7 +21,7 @@ public:
   [[nodiscard]] bool empty() const noexcept { return members_.empty(); }
 
   /// In the order of insertion, or as `sort` left them.
-  [[nodiscard]] std::span<const task_index> members() const noexcept { return members_; }
+  [[nodiscard]] array_view<const task_index> members() const noexcept { return members_; }
 
   void insert(task_index task) noexcept {
     if (is_member_[task] != 0) return;

@@ -2,11 +2,11 @@
 
 #include <atomic>
 #include <cstdint>
-#include <span>
 #include <string>
 #include <utility>
 
 #include <heddle/derive/program.hpp>
+#include <heddle/detail/array_view.hpp>
 #include <heddle/record/recording_context.hpp>
 
 namespace heddle::detail {
@@ -65,7 +65,7 @@ public:
 
   /// For messages: the first task that uses the variable, or else the temporary that it sizes.
   [[nodiscard]] HEDDLE_COLD HEDDLE_NOINLINE std::string first_user(variable_index variable) const {
-    const std::span<const task_index> users = built_.users[variable];
+    const array_view<const task_index> users = built_.users[variable];
     if (!users.empty()) return built_.declared.describe(users.front());
     return text("temporary \"{}\"", built_.declared.name_of(sized_temporaries_[variable]));
   }
@@ -107,7 +107,7 @@ public:
   }
 
   /// Empties the list of changed variables, and gives what it held, until the next call.
-  std::span<const variable_index> take_changed() noexcept {
+  array_view<const variable_index> take_changed() noexcept {
     for (const variable_index variable : self_.changed_variables) {
       subscriptions_[variable].changed = false;
     }

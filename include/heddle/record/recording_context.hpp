@@ -4,10 +4,10 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
 #include <string>
 
 #include <heddle/declare/declarations.hpp>
+#include <heddle/detail/array_view.hpp>
 #include <heddle/record/basic_operations.hpp>
 #include <heddle/record/operation_pool.hpp>
 #include <heddle/record/recording.hpp>
@@ -29,7 +29,7 @@ protected:
 class recording_backend {
 public:
   /// Says, before any closure of an update runs, which variables have new values.
-  virtual void note_new_values(std::span<const variable_index> /*variables*/) noexcept {}
+  virtual void note_new_values(array_view<const variable_index> /*variables*/) noexcept {}
 
   /// Adds a copy whose ranges have been checked. A backend may use a type of its own, whose kind is
   /// `copy` and whose payload starts with a `copy_payload`.

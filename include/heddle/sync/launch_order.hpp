@@ -2,9 +2,9 @@
 
 #include <cstddef>
 #include <mutex>
-#include <span>
 #include <string_view>
 
+#include <heddle/detail/array_view.hpp>
 #include <heddle/sync/registry.hpp>
 
 namespace heddle::detail {
@@ -41,7 +41,7 @@ public:
   }
 
   /// What the launch that was begun last must follow, besides this executable's earlier launches.
-  [[nodiscard]] std::span<const launch_ref> predecessors() const noexcept { return predecessors_; }
+  [[nodiscard]] array_view<const launch_ref> predecessors() const noexcept { return predecessors_; }
 
   /// Says that the launch that was begun last may not have followed anything.
   HEDDLE_COLD void launch_failed() noexcept {

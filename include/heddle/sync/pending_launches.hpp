@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <memory>
-#include <span>
 
+#include <heddle/detail/array_view.hpp>
 #include <heddle/sync/registry.hpp>
 
 namespace heddle::detail {
@@ -38,7 +38,7 @@ public:
     }
   }
 
-  [[nodiscard]] std::span<const launch_ref> entries() const noexcept { return entries_; }
+  [[nodiscard]] array_view<const launch_ref> entries() const noexcept { return entries_; }
 
   /// Asks the backends, and does not wait.
   [[nodiscard]] bool any_in_flight() const {

@@ -2,9 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
 #include <utility>
 
+#include <heddle/detail/array_view.hpp>
 #include <heddle/execute/recorded_graph.hpp>
 
 namespace heddle::detail {
@@ -18,7 +18,7 @@ public:
   explicit binding_history(const recorded_graph& source)
       : source_{source}, recent_(source.declared().variables.size()) {}
 
-  void note_new_values(std::span<const variable_index> variables) noexcept {
+  void note_new_values(array_view<const variable_index> variables) noexcept {
     new_accesses_ = 0;
     for (const variable_index variable : variables) {
       if (!rebind(variable)) new_accesses_ += source_.built()->users[variable].size();

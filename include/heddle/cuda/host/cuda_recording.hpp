@@ -2,12 +2,12 @@
 
 #include <cstdint>
 #include <cstring>
-#include <span>
 
 #include <heddle/cuda/host/binding_history.hpp>
 #include <heddle/cuda/host/lowering.hpp>
 #include <heddle/cuda/host/placement_rules.hpp>
 #include <heddle/cuda/host/reachability_rules.hpp>
+#include <heddle/detail/array_view.hpp>
 #include <heddle/record/host_operation.hpp>
 
 namespace heddle::detail {
@@ -38,7 +38,7 @@ public:
     if (!source_.options().serial) lower_.captures().complete(op);
   }
 
-  void note_new_values(std::span<const variable_index> variables) noexcept override {
+  void note_new_values(array_view<const variable_index> variables) noexcept override {
     reachability_.note_new_values(variables);
     if (history_ != nullptr) history_->note_new_values(variables);
   }

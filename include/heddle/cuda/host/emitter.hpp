@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 
 #include <heddle/cuda/host/node_writer.hpp>
 #include <heddle/cuda/host/profile_timers.hpp>
+#include <heddle/detail/array_view.hpp>
 #include <heddle/execute/named_range.hpp>
 
 namespace heddle::detail {
@@ -82,7 +82,7 @@ private:
 
   /// Starts a chain that follows the position's predecessors, or `outer` if it has none.
   void follow_predecessors(position_index position, node_span outer) {
-    const std::span<const position_index> before = schedule_.predecessors[position];
+    const array_view<const position_index> before = schedule_.predecessors[position];
     writer_.start_chain();
     if (before.empty()) writer_.follow(outer);
     for (std::size_t left = before.size(); left != 0; --left) {
@@ -183,7 +183,7 @@ private:
   }
 
   /// One IF node for each body. All are decided first, since a body may write the condition.
-  void emit_ifs(std::span<const scope_index> bodies, operation* condition,
+  void emit_ifs(array_view<const scope_index> bodies, operation* condition,
                 condition_params params) {
     const std::size_t first = table_.conditions.size();
     for (params.body = 0; params.body < bodies.size(); ++params.body) {
@@ -202,8 +202,8 @@ private:
   }
 
   void add_conditional(cudaGraphConditionalHandle handle, cudaGraphConditionalNodeType type,
-                       std::span<const scope_index> bodies) {
-    const std::span graphs = writer_.add_conditional(handle, type, bodies.size());
+                       array_view<const scope_index> bodies) {
+    const auto graphs = writer_.add_conditional(handle, type, bodies.size());
     for (std::size_t at = 0; at < bodies.size(); ++at) scopes_[bodies[at]].graph = graphs[at];
   }
 

@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <memory>
 #include <new>
-#include <span>
 #include <utility>
 
 #include <heddle/cuda/host/cuda_recording.hpp>
@@ -13,6 +12,7 @@
 #include <heddle/cuda/host/instance_cache.hpp>
 #include <heddle/cuda/host/snapshot.hpp>
 #include <heddle/cuda/host/stream_issuer.hpp>
+#include <heddle/detail/array_view.hpp>
 #include <heddle/execute/engine.hpp>
 
 namespace heddle::detail {
@@ -183,7 +183,7 @@ private:
     }
   }
 
-  void apply(std::span<const task_index> tasks, update_report& made) override {
+  void apply(array_view<const task_index> tasks, update_report& made) override {
     if (options().serial) {
       report_without_graph(tasks, made);
       return;
@@ -203,13 +203,14 @@ private:
 
   HEDDLE_NOINLINE void update_and_launch(cudaStream_t target) {
     update_on(target);
-    issue([&](launch_number number, std::span<const launch_ref> predecessors) {
+    issue([&](launch_number number, array_view<const launch_ref> predecessors) {
       submit(number, predecessors, target);
     });
   }
 
   /// Whatever fails, the timeline hears of the launch, since other threads may be waiting for that.
-  void submit(launch_number number, std::span<const launch_ref> predecessors, cudaStream_t target) {
+  void submit(launch_number number, array_view<const launch_ref> predecessors,
+              cudaStream_t target) {
     cudaGraphExec_t exec = options().serial ? nullptr : current()->exec();
     try {
       if (!follows_last_launch(target, exec)) events().order_stream(target, number - 1);

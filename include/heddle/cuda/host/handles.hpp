@@ -2,10 +2,10 @@
 
 // Ownership of CUDA's graphs, streams and events. The functions throw `cuda_error`.
 
-#include <span>
 #include <utility>
 
 #include <heddle/cuda/host/errors.hpp>
+#include <heddle/detail/array_view.hpp>
 
 namespace heddle::detail {
 
@@ -59,6 +59,6 @@ inline owned<cudaEvent_t> make_event(unsigned flags) {
   return owned{event};
 }
 
-using node_span = std::span<const cudaGraphNode_t>;
+using node_span = array_view<const cudaGraphNode_t>;
 
 }  // namespace heddle::detail

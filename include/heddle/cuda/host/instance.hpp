@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <span>
 
 #include <heddle/cuda/host/emitter.hpp>
 #include <heddle/cuda/host/named_memory.hpp>
 #include <heddle/cuda/host/node_edits.hpp>
+#include <heddle/detail/array_view.hpp>
 
 namespace heddle::detail {
 
@@ -61,7 +61,7 @@ public:
   }
 
   /// Marks the tasks' positions as stale. The list has room for all.
-  void note_changes(std::span<const task_index> tasks) noexcept {
+  void note_changes(array_view<const task_index> tasks) noexcept {
     for (const task_index task : tasks) {
       const position_index position = source_.active_schedule().position_of(task);
       if (is_stale_[position]) continue;
@@ -88,7 +88,7 @@ public:
 
   /// Applies the edits that `compare` has just listed, and fills in the report. Returns null on
   /// success, or else the reason. The instance must then be destroyed, as it must after a throw.
-  HEDDLE_NOINLINE const char* update(std::span<const node_edit> edits, update_report& report) {
+  HEDDLE_NOINLINE const char* update(array_view<const node_edit> edits, update_report& report) {
     constexpr const char* refused = "CUDA refused to update the executable graph";
     const edit_summary summary = enter_in_table(edits);
     report.nodes = edits.size();
@@ -134,7 +134,7 @@ private:
   }
 
   /// Brings the table up to date, ahead of the two graphs.
-  edit_summary enter_in_table(std::span<const node_edit> edits) {
+  edit_summary enter_in_table(array_view<const node_edit> edits) {
     edit_summary summary;
     for (const node_edit& edit : edits) {
       graph_node& node = table_.nodes[edit.node];
@@ -161,7 +161,7 @@ private:
   }
 
   /// Stops at the first node that CUDA refuses, and gives false.
-  bool patch(std::span<const node_edit> edits) {
+  bool patch(array_view<const node_edit> edits) {
     for (const node_edit& edit : edits) {
       if (!edit.needs_params) continue;
       graph_node& node = table_.nodes[edit.node];
@@ -190,7 +190,7 @@ private:
   }
 
   /// Whether a node is enabled is kept in the executable graph alone, through both kinds of update.
-  [[nodiscard]] bool flip_switches(std::span<const node_edit> edits) const {
+  [[nodiscard]] bool flip_switches(array_view<const node_edit> edits) const {
     for (const node_edit& edit : edits) {
       if (!edit.needs_switch) continue;
       cudaGraphNode_t node = table_.nodes[edit.node].handle;

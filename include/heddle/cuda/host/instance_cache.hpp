@@ -3,11 +3,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <span>
 #include <utility>
 
 #include <heddle/cuda/host/binding_history.hpp>
 #include <heddle/cuda/host/instance.hpp>
+#include <heddle/detail/array_view.hpp>
 
 namespace heddle::detail {
 
@@ -47,7 +47,7 @@ public:
   /// Makes current a graph with the present operations, of which those of `tasks` have changed, and
   /// fills in the report. `was_updated` says whether an update has succeeded before. A new graph is
   /// uploaded on the stream. Throws `cuda_error`.
-  HEDDLE_NOINLINE void update(std::span<const task_index> tasks, bool was_updated,
+  HEDDLE_NOINLINE void update(array_view<const task_index> tasks, bool was_updated,
                               cudaStream_t upload_stream, update_report& report) {
     ready_ = false;
     ++clock_;

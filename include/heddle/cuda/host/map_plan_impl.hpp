@@ -3,11 +3,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <span>
 
 #include <heddle/cuda/chunk.hpp>
 #include <heddle/cuda/host/device.hpp>
 #include <heddle/cuda/map_plan.hpp>
+#include <heddle/detail/array_view.hpp>
 
 namespace heddle::detail {
 
@@ -24,7 +24,7 @@ namespace heddle::detail {
 }
 
 /// Whether copies give what the elements themselves would.
-[[nodiscard]] inline bool can_stage(std::span<const map_view> views) noexcept {
+[[nodiscard]] inline bool can_stage(array_view<const map_view> views) noexcept {
   for (const map_view& one : views) {
     if (!one.written) continue;
     for (const map_view& other : views) {
@@ -36,7 +36,7 @@ namespace heddle::detail {
 
 /// Whether the address is in a staged view, or just past its end.
 [[nodiscard]] inline bool is_in_staged_view(std::uintptr_t address,
-                                            std::span<const map_view> views) noexcept {
+                                            array_view<const map_view> views) noexcept {
   for (const map_view& view : views) {
     if (view.staged && view.address <= address && address <= view.end()) return true;
   }
@@ -47,7 +47,7 @@ namespace heddle::detail {
 /// that scatters into its output. What it read or wrote through that would miss the copies. The
 /// body's type is opaque, so each aligned word of it is taken for a pointer.
 [[nodiscard]] inline bool points_into_staged_views(const map_launch& map) noexcept {
-  const std::span views{map.views, map.view_count};
+  const array_view views{map.views, map.view_count};
   std::size_t own = 0;
   for (const map_view& view : views) {
     if (is_in_staged_view(view.address, views)) ++own;
@@ -63,7 +63,7 @@ namespace heddle::detail {
 
 /// The first item at which the most views are aligned for whole words. A written view counts
 /// double, since narrow stores cost more than narrow loads.
-[[nodiscard]] inline std::uint32_t best_first_item(std::span<const map_view> views,
+[[nodiscard]] inline std::uint32_t best_first_item(array_view<const map_view> views,
                                                    std::size_t chunk_items) noexcept {
   std::uint32_t best = 0;
   std::size_t best_score = 0;
@@ -90,7 +90,7 @@ HEDDLE_NOINLINE HEDDLE_ENTRY bool plan_map(const map_launch& map, device_info& d
   if (!map.fused && map.count <= device.facts().resident_threads) return false;
 
   // Tiles cover only the items that every one of the fused maps has.
-  const std::span views{map.views, map.view_count};
+  const array_view views{map.views, map.view_count};
   std::uint64_t common = map.count;
   for (const map_view& view : views) common = at_most<std::uint64_t>(common, view.length);
   const std::uint32_t first = best_first_item(views, map.chunk_items);

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 
 #include <heddle/cuda/host/node_calls.hpp>
 #include <heddle/cuda/host/node_table.hpp>
+#include <heddle/detail/array_view.hpp>
 
 namespace heddle::detail {
 
@@ -108,9 +108,9 @@ public:
   }
 
   /// Gives the graphs of its bodies, which are empty, and which CUDA owns.
-  std::span<const cudaGraph_t> add_conditional(cudaGraphConditionalHandle handle,
-                                               cudaGraphConditionalNodeType type,
-                                               std::size_t bodies) {
+  array_view<const cudaGraph_t> add_conditional(cudaGraphConditionalHandle handle,
+                                                cudaGraphConditionalNodeType type,
+                                                std::size_t bodies) {
     cudaGraphNodeParams params{};
     params.type = cudaGraphNodeTypeConditional;
     params.conditional.handle = handle;

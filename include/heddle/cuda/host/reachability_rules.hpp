@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <cstring>
 #include <mutex>
-#include <span>
 
 #include <heddle/cuda/host/lowering.hpp>
 #include <heddle/cuda/host/memory_location.hpp>
+#include <heddle/detail/array_view.hpp>
 
 namespace heddle::detail {
 
@@ -26,7 +26,7 @@ public:
         known_(reaches_all(device) ? 0 : source.declared().variables.size()) {}
 
   /// Forgets where these variables' memory was.
-  void note_new_values(std::span<const variable_index> variables) noexcept {
+  void note_new_values(array_view<const variable_index> variables) noexcept {
     if (known_.empty()) return;
     for (const variable_index variable : variables) {
       const bool has_memory = !source_.bound().claimed_by(variable).empty();
