@@ -46,10 +46,11 @@ function(heddle_add_to_suite suite)
 endfunction()
 
 # Writes suites.txt for `dev`: each suite's name, and whether it is quick or slow. A plain
-# `./dev test` leaves the slow ones out: those that nvcc builds, or that mostly run a compiler.
+# `./dev test` leaves the slow ones out: those that nvcc builds, that mostly run a compiler, or
+# that mostly wait.
 function(heddle_write_suite_list)
-  set(slow benchmarks compile_fail conformance-gpu device_code docs gpu headers libraries linking
-    nvcc package)
+  set(slow benchmarks compile_fail conformance-gpu dev device_code docs gpu headers libraries
+    linking nvcc package)
   if(HEDDLE_HAS_NVCC)
     list(APPEND slow examples)
   endif()

@@ -84,11 +84,11 @@ check_names() {
   local code entry='[a-z_]+\.hpp:'
   local released='is_cuda|cuda_error|HEDDLE_HAS_CUDA'
   local cuda='\w*(cuda|CUDA|nvtx|NVCC)\w*|cu[A-Z]\w*|CU[a-z_]\w*|cub/|thrust/|(thread|block)Idx'
-  local keywords='__(global|device|host|shared|constant|syncthreads|launch_bounds)\w*|atomic[A-Z]\w*'
+  local keywords='__(global|device|host|shared|constant|sync|launch_bounds)\w*|atomic[A-Z]\w*'
   local compiler='__builtin_\w+|gnu::\w+|__attribute__|__(linux|GNUC|clang)__|_WIN32|_MSC_VER'
   code=$(code_of include/heddle)
   # error.hpp is in the top folder, but is no entry header.
-  sed -E "s/\b($released)\b//g; s@^include/heddle/error.hpp@include/heddle/./error.hpp@" <<<"$code" |
+  sed -E "s/\b($released)\b//g; s@^(include/heddle)/error.hpp@\1/./error.hpp@" <<<"$code" |
     forbid "$cuda|$keywords" "cuda/|platform/|definitions/|$entry" "belongs in cuda/"
   forbid "$compiler" platform/ "belongs in platform/" <<<"$code"
   forbid '_*asm_*\b' 'platform/|cuda/' "belongs in platform/" <<<"$code"
