@@ -5,20 +5,6 @@
 # `heddle-compiled-cuda` has the CUDA backend's host code. They are apart because a target can only
 # have CUDA sources in a folder that has enabled CUDA, which the client may do later or never.
 
-# The source that compiles the CUDA backend's host code.
-function(heddle_cuda_part_source result)
-  set(${result} [[
-#if __has_include(<heddle/cuda/host/definitions.hpp>)
-#include <heddle/cuda/host/definitions.hpp>
-#else
-#include <heddle/heddle.hpp>
-#ifndef __CUDA_ARCH__
-#include <heddle/definitions/cuda.hpp>
-#endif
-#endif
-]] PARENT_SCOPE)
-endfunction()
-
 # Adds a static library of one generated source, which is built only if something links it.
 function(heddle_add_part target extension source)
   set(file "${CMAKE_CURRENT_BINARY_DIR}/${target}.${extension}")
@@ -32,8 +18,7 @@ function(heddle_add_cuda_part)
   if(TARGET heddle-compiled-cuda OR NOT CMAKE_CUDA_COMPILER_LOADED)
     return()
   endif()
-  heddle_cuda_part_source(source)
-  heddle_add_part(heddle-compiled-cuda cu "${source}")
+  heddle_add_part(heddle-compiled-cuda cu "#include <heddle/definitions/cuda.hpp>\n")
   target_link_libraries(heddle-compiled-cuda PRIVATE heddle-compiled)
   # No device code calls into it or out of it, so it needs no device link.
   set_target_properties(heddle-compiled-cuda PROPERTIES CUDA_SEPARABLE_COMPILATION OFF)

@@ -24,8 +24,7 @@ if(HEDDLE_HAS_TOOLKIT AND sim_sources)
 
   add_library(heddle-sim-client INTERFACE)
   if(HEDDLE_SEPARATE)
-    heddle_cuda_part_source(source)
-    heddle_add_part(heddle-compiled-sim cpp "${source}")
+    heddle_add_part(heddle-compiled-sim cpp "#include <heddle/definitions/cuda.hpp>\n")
     target_link_libraries(heddle-compiled-sim
       PUBLIC heddle-compiled heddle-sim-prelude heddle-sim PRIVATE heddle-strict)
     target_link_libraries(heddle-sim-client INTERFACE heddle-compiled-sim)

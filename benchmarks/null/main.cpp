@@ -3,7 +3,7 @@
 #include "null/prelude.hpp"
 
 #include <fmt/format.h>
-#include <heddle/cuda/host/definitions.hpp>
+#include <heddle/definitions/cuda.hpp>
 #include <heddle/heddle.hpp>
 
 #include <map>

@@ -27,7 +27,7 @@
 #endif
 
 #if HEDDLE_HEADER_ONLY && HEDDLE_HAS_CUDA
-#include <heddle/cuda/host/definitions.hpp>
+#include <heddle/definitions/cuda.hpp>
 #endif
 
 namespace heddle {

@@ -11,5 +11,5 @@
 #endif
 
 #if HEDDLE_HAS_CUDA
-#include <heddle/cuda/host/definitions.hpp>
+#include <heddle/definitions/cuda.hpp>
 #endif

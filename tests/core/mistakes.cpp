@@ -1,5 +1,7 @@
 #include <heddle/heddle.hpp>
 
+#include <functional>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -121,6 +123,17 @@ TEST_CASE("a task id from another builder is refused") {
   heddle::cpu_executable step{mine.build()};
   CHECK_THROWS_AS(step.enable(foreign, false), heddle::usage_error);
   CHECK_THROWS_AS(step.enable(heddle::task_id{}, false), heddle::usage_error);
+}
+
+TEST_CASE("a task that is refused leaves its closure with the caller") {
+  heddle::builder mine;
+  heddle::builder theirs;
+  const auto foreign = theirs.temporary<int>("foreign", 1);
+  const auto resource = std::make_shared<int>(0);
+  std::function<void(std::span<int>)> closure = [resource](std::span<int>) {};
+  CHECK_THROWS_AS(mine.host("refused", foreign.write(), std::move(closure)), heddle::usage_error);
+  closure = nullptr;
+  CHECK(resource.use_count() == 1);
 }
 
 TEST_CASE("a launch from inside a task or a closure of the same executable is refused") {

@@ -113,3 +113,43 @@ TEST_CASE("a buffer is zeroed, copies in and out, and moves") {
   CHECK_THROWS_AS(none.copy_from(std::vector{1}), heddle::usage_error);
   CHECK_THROWS_AS((heddle::buffer<int>{heddle::cpu_backend(), SIZE_MAX}), heddle::usage_error);
 }
+
+TEST_CASE("a buffer of bool gives a vector") {
+  const bool values[] = {true, false, true};
+  const heddle::buffer<bool> flags{heddle::cpu_backend(), values};
+  CHECK(flags.to_vector() == std::vector{true, false, true});
+  CHECK(heddle::buffer<bool>{}.to_vector().empty());
+}
+
+namespace {
+
+int last_seen_by_function = 0;
+void note_value(int value) { last_seen_by_function = value; }
+
+struct alignas(64) large_constant {
+  const std::string text;
+};
+
+}  // namespace
+
+TEST_CASE("a plain function can be a task's function") {
+  const heddle::var<int> value{"value", 7};
+  heddle::builder b;
+  b.host("note", value.read(), note_value);
+  heddle::cpu_executable{b.build()}.run();
+  CHECK(last_seen_by_function == 7);
+}
+
+TEST_CASE("a value may be large, over-aligned and not assignable") {
+  const std::string first(100, 'a');
+  const std::string second(100, 'b');
+  const heddle::var<large_constant> left{"left", {"replaced"}};
+  const heddle::var<large_constant> right{"right", {second}};
+  const heddle::var<large_constant> empty{"empty"};
+  left.set({first});
+  swap(left, right);
+  swap(right, empty);
+  CHECK(left.get().text == second);
+  CHECK(empty.get().text == first);
+  CHECK_THROWS_AS(right.get(), heddle::usage_error);
+}

@@ -148,3 +148,23 @@ TEST_CASE("a task may run another executable", "[threads]") {
   step.wait();
   CHECK(count == 640);
 }
+
+TEST_CASE("each of several threads gets the report of its own update", "[threads]") {
+  constexpr int rounds = 2000;
+  const heddle::var<int> value{"value", 0};
+  std::size_t closure_runs = 0;  // the update lock guards it
+  heddle::builder b;
+  b.task("count", value.read(), [&closure_runs](heddle::recorder&, int) { ++closure_runs; });
+  heddle::cpu_executable step{b.build()};
+  std::atomic<std::size_t> reported{0};
+  const auto keep_updating = [&] {
+    for (int round = 0; round < rounds; ++round) {
+      if (round % 2 == 0) value.touch();
+      reported += step.update().tasks;
+    }
+  };
+  std::thread other{keep_updating};
+  keep_updating();
+  other.join();
+  CHECK(reported == closure_runs);
+}

@@ -47,6 +47,7 @@ else()
 endif()
 
 if(HEDDLE_HAS_NVCC)
+  heddle_add_linking_test(cpu-backend-under-nvcc heddle-compiled entry/cpu_backend.cu)
   heddle_add_linking_test(rdc heddle::heddle rdc/main.cu rdc/other.cu)
   set_target_properties(linking-rdc PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
 endif()

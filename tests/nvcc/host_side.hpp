@@ -29,10 +29,16 @@ struct add_one {
 };
 
 static inline std::vector<std::size_t> sizes_in_this_file() {
-  return {sizeof(heddle::backend),       sizeof(heddle::builder),
-          sizeof(heddle::graph),         sizeof(heddle::executable),
-          sizeof(heddle::recorder),      sizeof(heddle::executable_options),
-          sizeof(heddle::update_report), sizeof(heddle::var<int>),
-          sizeof(heddle::buffer<int>),   sizeof(heddle::detail::operation_type),
-          sizeof(heddle::detail::declaration_writer), sizeof(heddle::detail::registry)};
+  return {sizeof(heddle::backend),
+          sizeof(heddle::builder),
+          sizeof(heddle::graph),
+          sizeof(heddle::executable),
+          sizeof(heddle::recorder),
+          sizeof(heddle::executable_options),
+          sizeof(heddle::update_report),
+          sizeof(heddle::var<int>),
+          sizeof(heddle::buffer<int>),
+          sizeof(heddle::detail::operation_type),
+          sizeof(heddle::detail::declaration_writer),
+          sizeof(heddle::detail::registry)};
 }

@@ -59,7 +59,7 @@ public:
   template <class... Args>
   task_id task(const task_name& name, Args&&... args) {
     if constexpr ((detail::task_access<Args> && ...)) {
-      return untyped_.add_task(name, detail::empty_task_type, {detail::group_of(args)...}, nullptr);
+      return untyped_.add_task(name, detail::empty_task_type, {detail::group_of(args)...}, {});
     } else {
       return split<detail::task_kind::plain, void>(name, std::forward<Args>(args)...);
     }
@@ -188,23 +188,26 @@ private:
   auto move_closure_first(const task_name& name, Pack& args,
                           std::index_sequence<Index...> /*accesses*/) {
     constexpr std::size_t last = sizeof...(Index);
-    static_assert(!detail::task_access<decltype(detail::forward_item<last>(args))>,
-                  "heddle: the closure comes after the accesses");
-    return add<Kind, Compiler>(name, detail::forward_item<last>(args),
+    using closure = decltype(detail::forward_item<last>(args));
+    static_assert(!detail::task_access<closure>, "heddle: the closure comes after the accesses");
+    // A function becomes a pointer, so that the closure is an object.
+    using function = std::remove_reference_t<closure>;
+    using object = std::conditional_t<std::is_function_v<function>, function*, closure>;
+    return add<Kind, Compiler>(name, static_cast<object>(detail::forward_item<last>(args)),
                                detail::forward_item<Index>(args)...);
   }
 
   template <detail::task_kind Kind, class Compiler, class Closure, class... Accesses>
   auto add(const task_name& name, Closure&& closure, const Accesses&... accesses) {
     using stored = std::decay_t<Closure>;
-    const auto add_as = [&](const detail::task_type& type) {
-      void* const kept = untyped_.keep_closure(std::forward<Closure>(closure));
-      return untyped_.add_task(name, type, {detail::group_of(accesses)...}, kept);
+    [[maybe_unused]] const auto add_as = [&](const detail::task_type& type) {
+      const void* const original = std::addressof(closure);
+      return untyped_.add_task(name, type, {detail::group_of(accesses)...},
+                               {&detail::closure_type_of<Closure>, const_cast<void*>(original)});
     };
     if constexpr (Kind == detail::task_kind::map) {
       using definition = detail::map_definition<stored, detail::argument<Accesses>...>;
-      return detail::internals::make<map_task<definition>>(
-          add_as(detail::map_task_type<definition, Compiler>));
+      return map_task<definition>{add_as(detail::map_task_type<definition, Compiler>)};
     } else {
       using leading = std::conditional_t<Kind == detail::task_kind::host, detail::type_list<>,
                                          detail::type_list<recorder&>>;

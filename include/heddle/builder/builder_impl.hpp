@@ -47,19 +47,9 @@ HEDDLE_ENTRY declaration_writer& untyped_builder::writer() const {
   return *writer_;
 }
 
-HEDDLE_ENTRY void* untyped_builder::allocate_closure(std::size_t size, std::size_t alignment) {
-  return writer().closures().allocate(size, alignment);
-}
-
-HEDDLE_ENTRY void* untyped_builder::emplace_closure(std::size_t size, std::size_t alignment,
-                                                    void (*construct)(void*, void*), void* source,
-                                                    void (*destroy)(void*) noexcept) {
-  return writer().closures().emplace(size, alignment, construct, source, destroy);
-}
-
 HEDDLE_NOINLINE HEDDLE_ENTRY task_id
 untyped_builder::add_task(const task_name& name, const task_type& type,
-                          std::initializer_list<access_group> accesses, void* closure) {
+                          std::initializer_list<access_group> accesses, closure_source closure) {
   return writer().add_task(name, type, {accesses.begin(), accesses.size()}, closure);
 }
 
@@ -68,7 +58,7 @@ untyped_builder::add_control(const task_name& name, const task_type& type, acces
                              std::uint64_t max_iterations, std::initializer_list<body_ref> bodies) {
   declaration_writer& out = writer();
   declaration_transaction transaction{out};
-  const task_id id = add_task(name, type, {condition}, nullptr);
+  const task_id id = add_task(name, type, {condition}, {});
   const control_index control = out.add_control(max_iterations);
   for (const body_ref& body : bodies) {
     out.open_body(control);

@@ -32,6 +32,23 @@ access_group group_of(const access_list<Access>& list) noexcept {
   return {internals::of(list).data(), internals::of(list).size()};
 }
 
+/// `Closure` is a reference type if the closure is to be copied, as in a forwarding reference.
+template <class Closure>
+constexpr closure_type describe_closure() {
+  using stored = std::decay_t<Closure>;
+  const auto construct = [](void* room, void* original) {
+    auto& given = *static_cast<std::remove_reference_t<Closure>*>(original);
+    ::new (room) stored(static_cast<Closure&&>(given));
+  };
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): a closure may be a pointer to a function
+  closure_type type{sizeof(stored), alignof(stored), construct, nullptr};
+  if constexpr (!std::is_trivially_destructible_v<stored>) type.destroy = &destroy_object<stored>;
+  return type;
+}
+
+template <class Closure>
+inline constexpr closure_type closure_type_of = describe_closure<Closure>();
+
 /// A body of a group or a control-flow task, without its type. It refers to a `bound_body`.
 struct body_ref {
   void (*declare)(const void* bound);
@@ -63,26 +80,8 @@ public:
   untyped_builder& operator=(untyped_builder&& other) noexcept;
   ~untyped_builder();
 
-  /// Copies or moves a closure to where it stays for as long as any graph needs it.
-  template <class Closure>
-  void* keep_closure(Closure&& closure) {
-    using stored = std::decay_t<Closure>;
-    if constexpr (std::is_trivially_destructible_v<stored>) {
-      void* const room = allocate_closure(sizeof(stored), alignof(stored));
-      return ::new (room) stored(static_cast<Closure&&>(closure));
-    } else {
-      const auto construct = [](void* room, void* source) {
-        auto& original = *static_cast<std::remove_reference_t<Closure>*>(source);
-        ::new (room) stored(static_cast<Closure&&>(original));
-      };
-      const void* const source = std::addressof(closure);
-      return emplace_closure(sizeof(stored), alignof(stored), construct, const_cast<void*>(source),
-                             &destroy_object<stored>);
-    }
-  }
-
   task_id add_task(const task_name& name, const task_type& type,
-                   std::initializer_list<access_group> accesses, void* closure);
+                   std::initializer_list<access_group> accesses, closure_source closure);
   task_id add_control(const task_name& name, const task_type& type, access_group condition,
                       std::uint64_t max_iterations, std::initializer_list<body_ref> bodies);
   void add_group(std::string_view name, body_ref body);
@@ -98,11 +97,6 @@ public:
   [[nodiscard]] declaration_writer& writer() const;
 
 private:
-  // As `closure_store::allocate` and `emplace`.
-  void* allocate_closure(std::size_t size, std::size_t alignment);
-  void* emplace_closure(std::size_t size, std::size_t alignment, void (*construct)(void*, void*),
-                        void* source, void (*destroy)(void*) noexcept);
-
   declaration_writer* writer_;  // owned
 };
 

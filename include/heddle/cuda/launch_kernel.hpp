@@ -8,44 +8,13 @@
 #include <type_traits>
 #include <utility>
 
+#include <heddle/cuda/launch_config.hpp>
 #include <heddle/cuda/node_params.hpp>
 #include <heddle/record/arguments.hpp>
 #include <heddle/record/recorder.hpp>
 
 namespace heddle {
-
-/// What goes between `<<<` and `>>>`, without the stream.
-struct launch_config {
-  dim3 grid;                     ///< In blocks. If it is empty, the kernel does not run.
-  dim3 block;                    ///< In threads: 1 to 1024, and at most 64 in z.
-  std::size_t shared_bytes = 0;  ///< Dynamic shared memory, up to the device's limit.
-};
-
 namespace detail {
-
-/// A kernel and its checked configuration, packed because every kernel task holds one.
-struct kernel_launch {
-  static constexpr unsigned block_bits = 11;
-
-  const void* function;
-  std::uint32_t shared_bytes;
-  std::uint32_t grid_x;
-  std::uint16_t grid_y;
-  std::uint16_t grid_z;
-  std::uint32_t block;  ///< x, y and z, `block_bits` each from the low end
-
-  [[nodiscard]] bool is_empty() const noexcept { return grid_x == 0 || grid_y == 0 || grid_z == 0; }
-
-  /// Fills in all but the arguments.
-  void describe(node_params& out) const noexcept;
-
-  friend bool operator==(const kernel_launch&, const kernel_launch&) = default;
-};
-
-/// Checks and packs the configuration. On the CUDA backend it also lets the kernel have the shared
-/// memory. Throws what `launch_kernel` does.
-[[nodiscard]] kernel_launch prepare_launch(const recording& out, const void* function,
-                                           const launch_config& config);
 
 /// Room for the addresses of a kernel's arguments, if `node_params` has too little.
 template <std::size_t Count, bool = (Count > node_params::most_arguments)>

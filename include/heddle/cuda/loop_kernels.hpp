@@ -5,6 +5,7 @@
 #include <memory>
 
 #include <heddle/cuda/grid.hpp>
+#include <heddle/cuda/loop_shapes.hpp>
 #include <heddle/cuda/map_kernel.hpp>
 #include <heddle/cuda/node_params.hpp>
 #include <heddle/record/loop_operation.hpp>
@@ -24,13 +25,6 @@ __global__ void __launch_bounds__(most_block_threads)
     detail::call_body(body, std::size_t{item});
   }
 }
-
-/// A 2-D loop has one plane.
-struct loop_extents {
-  std::uint64_t planes;
-  std::uint64_t rows;
-  std::uint64_t columns;
-};
 
 /// Each index comes from a dimension of the grid, so no thread has to divide. The grid covers the
 /// columns first, so the loop that repeats is the innermost one here.
@@ -55,15 +49,6 @@ __global__ void __launch_bounds__(most_block_threads)
     }
   }
 }
-
-/// Describes a launch of a `loop_kernel` for the operation's count. `body` is in its payload.
-void describe_flat_loop(const void* kernel, const void* body, const operation& op,
-                        device_info& device, node_params& out);
-
-/// The same for a `nested_loop_kernel`. `inner` holds the `rank - 1` extents after the first.
-void describe_nested_loop(const void* kernel, const void* body, const operation& op,
-                          const std::uint64_t* inner, int rank, device_info& device,
-                          node_params& out);
 
 /// Picks the kernel for a loop. The typed pointers make nvcc compile it for the device.
 template <class Body, int Rank>

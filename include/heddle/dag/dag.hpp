@@ -69,9 +69,11 @@ public:
 
   /// A copy shares nothing with the original.
   dag(const dag& other);
+  /// Replaces the contents by such a copy.
   dag& operator=(const dag& other);
   /// Moving takes constant time, and leaves `other` empty and usable.
   dag(dag&& other) noexcept;
+  /// Replaces the contents by such a move.
   dag& operator=(dag&& other) noexcept;
   ~dag();
 

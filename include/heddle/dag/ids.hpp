@@ -12,12 +12,15 @@ enum class node_id : std::uint32_t {};
 enum class edge_id : std::uint32_t {};
 enum class subgraph_id : std::uint32_t {};
 
+/// The node's number, for use as a subscript.
 [[nodiscard]] constexpr std::size_t to_index(node_id id) noexcept {
   return static_cast<std::size_t>(id);
 }
+/// The edge's number, for use as a subscript.
 [[nodiscard]] constexpr std::size_t to_index(edge_id id) noexcept {
   return static_cast<std::size_t>(id);
 }
+/// The subgraph's number, for use as a subscript.
 [[nodiscard]] constexpr std::size_t to_index(subgraph_id id) noexcept {
   return static_cast<std::size_t>(id);
 }
@@ -35,12 +38,15 @@ enum class edge_kind : std::uint8_t {
   all = 31,
 };
 
+/// The kinds of either.
 [[nodiscard]] constexpr edge_kind operator|(edge_kind a, edge_kind b) noexcept {
   return static_cast<edge_kind>(static_cast<unsigned>(a) | static_cast<unsigned>(b));
 }
+/// The kinds of both.
 [[nodiscard]] constexpr edge_kind operator&(edge_kind a, edge_kind b) noexcept {
   return static_cast<edge_kind>(static_cast<unsigned>(a) & static_cast<unsigned>(b));
 }
+/// Adds the kinds of `b` to `a`.
 constexpr edge_kind& operator|=(edge_kind& a, edge_kind b) noexcept { return a = a | b; }
 
 /// Whether `kinds` and `mask` share a bit.

@@ -47,13 +47,18 @@ slice_bounds checked_slice(const var_state& state, slice_bounds bounds);
 /// and its siblings, to be passed to the builder, and does not keep the variable alive.
 template <class T, access_mode Mode, bool Sliced>
 class variable_access {
+public:
+  /// Names no variable. It must be assigned before a builder gets it.
+  variable_access() = default;
+
+private:
   friend detail::internals;
 
   variable_access(detail::var_state* state, const detail::slice_bounds& bounds) noexcept
       : untyped_{state, bounds, Mode, Sliced} {}
   [[nodiscard]] const detail::untyped_access& internal() const noexcept { return untyped_; }
 
-  detail::untyped_access untyped_;
+  detail::untyped_access untyped_{};
 };
 
 /// Accesses of one type, whose number is known only at run time. See `read_all`.

@@ -73,12 +73,13 @@ private:
 class awaitable_handle : public named_handle {
 public:
   /// Whether a launch in flight uses the memory that this holds now. It does not wait. Throws
-  /// `cuda_error` if the device reports a fault.
+  /// `cuda_error` if the device reports a fault, and `usage_error` if it would have to ask CUDA
+  /// from inside a host function of the CUDA backend.
   [[nodiscard]] bool busy() const;
 
-  /// Waits for every launch so far that uses this, or memory that it held earlier. Throws
-  /// `usage_error` inside a task of such a launch, and `cuda_error` if the device reports a fault.
-  /// A task's exception is left for its executable's `wait`.
+  /// Waits for every launch so far that uses this, or memory that it held earlier. Throws as `busy`
+  /// does, and `usage_error` inside a task of such a launch. A task's exception is left for its
+  /// executable's `wait`.
   void wait() const;
 
 protected:

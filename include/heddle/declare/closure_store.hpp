@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <new>
 
+#include <heddle/declare/records.hpp>
 #include <heddle/detail/arena.hpp>
 
 namespace heddle::detail {
@@ -20,19 +21,15 @@ public:
     }
   }
 
-  /// Memory for a closure that needs no destructor.
-  [[nodiscard]] void* allocate(std::size_t size, std::size_t alignment) {
-    return arena_.allocate(size, alignment);
-  }
-
-  /// Makes a closure with `construct(room, source)`, and calls `destroy` on it in the end.
-  void* emplace(std::size_t size, std::size_t alignment, void (*construct)(void*, void*),
-                void* source, void (*destroy)(void*) noexcept) {
+  /// Copies or moves the closure here.
+  void* keep(const closure_source& source) {
+    const closure_type& type = *source.type;
     // Nothing may throw once the closure exists, or it would never be destroyed.
-    void* const entry = allocate(sizeof(cleanup), alignof(cleanup));
-    void* const closure = allocate(size, alignment);
-    construct(closure, source);
-    cleanups_ = ::new (entry) cleanup{destroy, closure, cleanups_};
+    void* const entry =
+        type.destroy != nullptr ? arena_.allocate(sizeof(cleanup), alignof(cleanup)) : nullptr;
+    void* const closure = arena_.allocate(type.size, type.alignment);
+    type.construct(closure, source.original);
+    if (entry != nullptr) cleanups_ = ::new (entry) cleanup{type.destroy, closure, cleanups_};
     return closure;
   }
 

@@ -32,7 +32,6 @@ public:
   }
 
   [[nodiscard]] const declarations& declared() const noexcept { return *declared_; }
-  [[nodiscard]] closure_store& closures() const noexcept { return *declared_->closures[0]; }
 
   /// The tables as they are now, never to change. Throws `usage_error` inside a group or body.
   [[nodiscard]] std::shared_ptr<const declarations> share() const {
@@ -43,9 +42,9 @@ public:
     return declared_;
   }
 
-  /// `closure` is in `closures()`, or null.
+  /// The closure is left as it is if an access is refused.
   task_id add_task(const task_name& name, const task_type& type,
-                   array_view<const access_group> accesses, void* closure) {
+                   array_view<const access_group> accesses, const closure_source& source) {
     declarations& tables = edit();
     try {
       for (const access_group& group : accesses) {
@@ -55,6 +54,7 @@ public:
           add_list(tables, {group.first, group.list_size});
         }
       }
+      void* const closure = source.type != nullptr ? tables.closures[0]->keep(source) : nullptr;
       tables.task_names += name.text;
       check_size(tables);
       tables.tasks.push_back({&type, closure, name.file, name.line,

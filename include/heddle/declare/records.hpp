@@ -22,6 +22,20 @@ struct task_type {
   void (*record)(void* closure, recording& out);
 };
 
+/// How a closure is stored.
+struct closure_type {
+  std::size_t size;
+  std::size_t alignment;
+  void (*construct)(void* room, void* original);  // copies or moves it
+  void (*destroy)(void* closure) noexcept;        // null if there is nothing to do
+};
+
+/// A closure that the caller still holds. The type is null for a task without one.
+struct closure_source {
+  const closure_type* type = nullptr;
+  void* original = nullptr;
+};
+
 /// One access of one task, in 8 bytes, or the start of a list of them.
 struct access_record {
   variable_index variable;  // `none` starts a list

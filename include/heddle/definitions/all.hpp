@@ -1,7 +1,7 @@
 #pragma once
 
 // The bodies of the functions that <heddle/heddle.hpp> only declares, and through them all the code
-// that is no template. Those of the CUDA backend are in cuda/host/definitions.hpp.
+// that is no template. Those of the CUDA backend are in definitions/cuda.hpp.
 
 #include <heddle/builder/builder_impl.hpp>
 #include <heddle/cpu/backend_impl.hpp>

@@ -25,16 +25,17 @@ public:
   engine& operator=(const engine&) = delete;
 
   /// A backend's destructor calls `wait_quietly` first.
-  HEDDLE_COLD HEDDLE_NOINLINE virtual ~engine() = default;
+  HEDDLE_COLD virtual ~engine() = default;
 
   /// How an executable deletes its engine.
   virtual void destroy() noexcept { delete this; }
 
   // The next five do what the members of `executable` promise.
 
-  virtual void update() {
+  virtual update_report update() {
     const update_guard guard{*this};
     bring_up_to_date();
+    return report_;
   }
 
   virtual void launch(caller after) = 0;

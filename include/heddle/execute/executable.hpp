@@ -11,11 +11,14 @@ namespace heddle {
 /// A graph made ready to run on one backend. It keeps all that it needs of the graph and its
 /// variables, but not the memory that they view.
 ///
-/// Several threads may call `launch`, `run`, `wait`, `done` and `enable` at once. `update`,
-/// `last_update` and `temporaries` must not overlap with another thread's update or launch. The
-/// executable's own tasks and closures get a `usage_error` if they launch, update or enable, and
-/// its tasks also if they wait. Every member throws `usage_error` after a move from this, and
-/// `cuda_error` if CUDA fails.
+/// Several threads may call its members at once, except that `last_update`, `temporaries`, a move
+/// and the destructor must not overlap an update or a launch. The executable's own tasks and
+/// closures get a `usage_error` if they launch, update or enable, and its tasks also if they wait.
+/// Every member throws `usage_error` after a move from this, and `cuda_error` if CUDA fails.
+///
+/// An exception of a task or a closure comes out as a `task_error` that names the task. A
+/// `usage_error` or `cuda_error` keeps its type and gains the name, and a closure's
+/// `std::bad_alloc` passes unchanged.
 class executable {
 public:
   /// Records nothing: the first `update` or `launch` does. Throws `usage_error` for options that
@@ -33,12 +36,12 @@ public:
 
   /// Updates, and starts a launch that follows this executable's earlier ones, and those of other
   /// executables that it conflicts with. It throws what `update` throws, and then starts nothing.
-  /// It does not wait for the launch, and on CUDA waits only for conflicting launches on the CPU,
-  /// and as docs/limits.md says.
+  /// It does not wait for the launch. On CUDA it waits for conflicting launches on the CPU, and in
+  /// the cases that docs/limits.md lists.
   void launch();
 
-  /// Waits for all launches so far. Throws the first exception of a task since the last `wait`, as
-  /// a `task_error` that names the task. The executable stays usable.
+  /// Waits for all launches so far. Throws the first exception of a task since the last `wait`. The
+  /// executable stays usable.
   void wait();
 
   /// Whether all launches so far have finished. It does not wait.
@@ -49,8 +52,9 @@ public:
 
   /// Runs, on this thread, the closures whose variables have changed, and takes the cheapest step
   /// that hands the result to the backend. Launches in flight are not affected. Throws
-  /// `usage_error` for values or operations that cannot run, and `task_error` if a closure throws.
-  /// The next update then tries again.
+  /// `usage_error` for values or operations that cannot run, and a closure's exception; the next
+  /// update then tries again. With the option `device_launch` it waits for the launches that read
+  /// the handle.
   update_report update();
 
   /// The report of the latest update that succeeded, which may have been part of a launch.

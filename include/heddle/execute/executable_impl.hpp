@@ -43,10 +43,7 @@ HEDDLE_ENTRY void executable::run() {
   wait();
 }
 
-HEDDLE_ENTRY update_report executable::update() {
-  internal().update();
-  return last_update();
-}
+HEDDLE_ENTRY update_report executable::update() { return internal().update(); }
 
 HEDDLE_ENTRY update_report executable::last_update() const { return internal().report(); }
 

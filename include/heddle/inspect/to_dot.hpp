@@ -32,8 +32,9 @@ struct dot_options {
 [[nodiscard]] std::string to_dot(std::initializer_list<graph> sources,
                                  const dot_options& options = {});
 
-/// A picture of the tasks so far, even if `build` would refuse them. A cycle is drawn in red. No
-/// other thread may use the builder meanwhile. It does not wait.
+/// A picture of the tasks so far. A cycle, which `build` would refuse, is drawn in red. Throws
+/// `usage_error` inside a group or body. No other thread may use the builder meanwhile. It does not
+/// wait.
 [[nodiscard]] std::string to_dot(const builder& source, const dot_options& options = {});
 
 /// A picture that lists the operations of each task. It calls `source.update()` first and throws

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdint>
 #include <cstring>
+#include <initializer_list>
 #include <memory>
 #include <type_traits>
 #include <typeinfo>
@@ -75,15 +76,20 @@ template <class T>
 [[nodiscard]] inline bool same_type(const std::type_info* left,
                                     const std::type_info* right) noexcept {
   if (left == nullptr || right == nullptr) return false;
-#if defined(_LIBCPP_VERSION)
-  // libc++ compares addresses, which differ between libraries built with hidden visibility. Equal
-  // names mean one type, except in an unnamed namespace.
-  if (std::strcmp(left->name(), right->name()) == 0 &&
-      std::strstr(left->name(), "_GLOBAL__N_") == nullptr) {
-    return true;
+#if defined(__GNUC__)
+  // Equal mangled names may be of two types if they come from an unnamed namespace, a static
+  // function or a lambda, and clang does not mark those for libstdc++.
+  const char* const name = left->name();
+  for (const char* const local : {"_GLOBAL__N_", "ZL", "$_"}) {
+    if (std::strstr(name, local) != nullptr) return left == right;
   }
 #endif
+#if defined(_LIBCPP_VERSION)
+  // libc++ compares addresses, which differ between libraries built with hidden visibility.
+  return std::strcmp(left->name(), right->name()) == 0;
+#else
   return *left == *right;
+#endif
 }
 
 }  // namespace heddle::detail

@@ -151,8 +151,8 @@ namespace heddle {
 /// it in an `auto`.
 template <class Definition>
 class map_task : public task_id {
-  friend detail::internals;
-
+public:
+  /// `id` must name a task that `builder::map` declared with this definition.
   explicit map_task(task_id id) noexcept : task_id{id} {}
 };
 

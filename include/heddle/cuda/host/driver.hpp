@@ -3,7 +3,7 @@
 // The few things that only CUDA's driver interface can do. Its functions are looked up through the
 // runtime, since a program that links libcuda does not start on a machine without a GPU.
 
-#include <heddle/cuda/host/errors.hpp>
+#include <heddle/cuda/errors.hpp>
 
 #include <cuda.h>
 

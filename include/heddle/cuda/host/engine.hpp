@@ -60,11 +60,12 @@ public:
     delete this;
   }
 
-  void update() override {
+  update_report update() override {
     const update_guard lock{*this};
     const cuda_guard guard{device()};
     refuse_own_capture();
     update_on(stream());
+    return report();
   }
 
   void launch(caller /*after*/) override {

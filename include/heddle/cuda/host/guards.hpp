@@ -5,7 +5,7 @@
 
 #include <new>
 
-#include <heddle/cuda/host/device.hpp>
+#include <heddle/cuda/device.hpp>
 #include <heddle/cuda/host/driver.hpp>
 #include <heddle/data/backend.hpp>
 

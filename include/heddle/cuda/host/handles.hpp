@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include <heddle/cuda/host/errors.hpp>
+#include <heddle/cuda/errors.hpp>
 #include <heddle/detail/array_view.hpp>
 
 namespace heddle::detail {

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
+#include <heddle/cuda/device.hpp>
 #include <heddle/cuda/host/capturer.hpp>
-#include <heddle/cuda/host/device.hpp>
 #include <heddle/cuda/host/own_kernels.hpp>
 #include <heddle/cuda/host/routed_copy.hpp>
 #include <heddle/cuda/node_params.hpp>

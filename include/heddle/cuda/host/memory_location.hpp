@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string>
 
-#include <heddle/cuda/host/device.hpp>
+#include <heddle/cuda/device.hpp>
 #include <heddle/record/operation.hpp>
 
 namespace heddle::detail {

@@ -1,11 +1,20 @@
 #pragma once
 
+// The grids and blocks with which the kernels of `for_each` are launched.
+
 #include <cstdint>
 
-#include <heddle/cuda/host/device.hpp>
-#include <heddle/cuda/loop_kernels.hpp>
+#include <heddle/cuda/device.hpp>
+#include <heddle/cuda/node_params.hpp>
 
 namespace heddle::detail {
+
+/// A 2-D loop has one plane.
+struct loop_extents {
+  std::uint64_t planes;
+  std::uint64_t rows;
+  std::uint64_t columns;
+};
 
 /// As much of an extent as there is room for.
 [[nodiscard]] constexpr unsigned fit_extent(std::uint64_t extent, unsigned room) noexcept {
@@ -39,16 +48,17 @@ namespace heddle::detail {
   return grid;
 }
 
-HEDDLE_NOINLINE HEDDLE_ENTRY void describe_flat_loop(const void* kernel, const void* body,
-                                                     const operation& op, device_info& device,
-                                                     node_params& out) {
+/// Describes a launch of a `loop_kernel` for the operation's count. `body` is in its payload.
+HEDDLE_NOINLINE inline void describe_flat_loop(const void* kernel, const void* body,
+                                               const operation& op, device_info& device,
+                                               node_params& out) {
   out.set_kernel(kernel, device.shape_for(kernel, op.count), {body, &op.count});
 }
 
-HEDDLE_NOINLINE HEDDLE_ENTRY void describe_nested_loop(const void* kernel, const void* body,
-                                                       const operation& op,
-                                                       const std::uint64_t* inner, int rank,
-                                                       device_info& device, node_params& out) {
+/// The same for a `nested_loop_kernel`. `inner` holds the `rank - 1` extents after the first.
+HEDDLE_NOINLINE inline void describe_nested_loop(const void* kernel, const void* body,
+                                                 const operation& op, const std::uint64_t* inner,
+                                                 int rank, device_info& device, node_params& out) {
   HEDDLE_ASSERT(op.count != 0 && (rank == 2 || rank == 3));
   const std::uint64_t columns = inner[rank - 2];
   const std::uint64_t rows = rank == 2 ? op.count / columns : inner[0];

@@ -1,13 +1,44 @@
 #pragma once
 
+// The configuration of a launch of the user's own kernel, and its checks.
+
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
 
-#include <heddle/cuda/host/device.hpp>
-#include <heddle/cuda/launch_kernel.hpp>
+#include <heddle/cuda/device.hpp>
+#include <heddle/cuda/node_params.hpp>
+#include <heddle/record/recording.hpp>
 
-namespace heddle::detail {
+namespace heddle {
+
+/// What goes between `<<<` and `>>>`, without the stream.
+struct launch_config {
+  dim3 grid;                     ///< In blocks. If it is empty, the kernel does not run.
+  dim3 block;                    ///< In threads: 1 to 1024, and at most 64 in z.
+  std::size_t shared_bytes = 0;  ///< Dynamic shared memory, up to the device's limit.
+};
+
+namespace detail {
+
+/// A kernel and its checked configuration, packed because every kernel task holds one.
+struct kernel_launch {
+  static constexpr unsigned block_bits = 11;
+
+  const void* function;
+  std::uint32_t shared_bytes;
+  std::uint32_t grid_x;
+  std::uint16_t grid_y;
+  std::uint16_t grid_z;
+  std::uint32_t block;  ///< x, y and z, `block_bits` each from the low end
+
+  [[nodiscard]] bool is_empty() const noexcept { return grid_x == 0 || grid_y == 0 || grid_z == 0; }
+
+  /// Fills in all but the arguments.
+  void describe(node_params& out) const noexcept;
+
+  friend bool operator==(const kernel_launch&, const kernel_launch&) = default;
+};
 
 [[noreturn]] HEDDLE_COLD HEDDLE_NOINLINE inline void refuse_grid(dim3 grid) {
   fail<usage_error>("a kernel's grid is {} x {} x {}, and the limit is 2147483647 x 65535 x 65535",
@@ -66,16 +97,18 @@ HEDDLE_NOINLINE inline void prepare_shared_memory(const recording& out, kernel_l
   allow_shared_memory(launch.function, bytes);
 }
 
-HEDDLE_ENTRY void kernel_launch::describe(node_params& out) const noexcept {
+inline void kernel_launch::describe(node_params& out) const noexcept {
   out.kernel.func = const_cast<void*>(function);
   out.kernel.gridDim = {grid_x, grid_y, grid_z};
   out.kernel.blockDim = unpack_block(block);
   out.kernel.sharedMemBytes = shared_bytes;
 }
 
-HEDDLE_NOINLINE HEDDLE_ENTRY kernel_launch prepare_launch(const recording& out,
-                                                          const void* function,
-                                                          const launch_config& config) {
+/// Checks and packs the configuration. On the CUDA backend it also lets the kernel have the shared
+/// memory. Throws what `launch_kernel` does.
+[[nodiscard]] HEDDLE_NOINLINE inline kernel_launch prepare_launch(const recording& out,
+                                                                  const void* function,
+                                                                  const launch_config& config) {
   const dim3 grid = config.grid;
   if (grid.x > 0x7fffffffU || grid.y > 0xffffU || grid.z > 0xffffU) refuse_grid(grid);
   kernel_launch launch{.function = function,
@@ -89,4 +122,5 @@ HEDDLE_NOINLINE HEDDLE_ENTRY kernel_launch prepare_launch(const recording& out,
   return launch;
 }
 
-}  // namespace heddle::detail
+}  // namespace detail
+}  // namespace heddle

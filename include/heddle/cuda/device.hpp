@@ -7,8 +7,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <heddle/cuda/errors.hpp>
 #include <heddle/cuda/grid.hpp>
-#include <heddle/cuda/host/errors.hpp>
 #include <heddle/cuda/node_params.hpp>
 #include <heddle/detail/flat_vector.hpp>
 
