@@ -79,6 +79,7 @@ inline constexpr bool fit_parameters = false;
 template <class... Params, class... Args>
   requires(sizeof...(Params) == sizeof...(Args))
 inline constexpr bool fit_parameters<type_list<Params...>, Args...> =
+    // NOLINTNEXTLINE(misc-redundant-expression): two parameters may have the same type.
     (std::is_convertible_v<Args, Params> && ...);
 
 }  // namespace detail

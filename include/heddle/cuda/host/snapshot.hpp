@@ -66,7 +66,8 @@ private:
       check_cuda(
           cudaUserObjectCreate(&object_, made.get(), &finish, 1, cudaUserObjectNoDestructorSync),
           "cudaUserObjectCreate");
-      static_cast<void>(made.release());
+      // NOLINTNEXTLINE(bugprone-unused-return-value): the user object holds the pointer now.
+      made.release();
     }
     user_object(const user_object&) = delete;
     user_object& operator=(const user_object&) = delete;
