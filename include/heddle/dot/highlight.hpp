@@ -58,6 +58,19 @@ void emphasise(dag& g, Id id) {
   return edited_copy(g, fill, keep_unchanged);
 }
 
+/// The edges that order each node of `path` before the next.
+[[nodiscard]] inline std::vector<edge_id> edges_along(const dag& g,
+                                                      const std::vector<node_id>& path,
+                                                      edge_kind mask) {
+  std::vector<edge_id> found;
+  for (std::size_t at = 1; at < path.size(); ++at) {
+    for (const edge_id id : g.edges(path[at - 1], path[at])) {
+      if (is_ordering(edge_of(g, id), mask)) found.push_back(id);
+    }
+  }
+  return found;
+}
+
 }  // namespace detail
 
 /// A copy, with the same ids, whose attributes draw those edges and their ends in bold red. Throws
@@ -83,11 +96,7 @@ void emphasise(dag& g, Id id) {
   const std::vector<node_id> path = critical_path(g, options.mask);
   dag drawn = options.color_by_cost ? detail::filled_by_cost(g) : g;
   for (const node_id node : path) detail::emphasise(drawn, node);
-  for (std::size_t at = 1; at < path.size(); ++at) {
-    for (const edge_id id : g.edges(path[at - 1], path[at])) {
-      if (detail::is_ordering(detail::edge_of(g, id), options.mask)) detail::emphasise(drawn, id);
-    }
-  }
+  for (const edge_id id : detail::edges_along(g, path, options.mask)) detail::emphasise(drawn, id);
   return drawn;
 }
 

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include <heddle/dag/dag.hpp>
 #include <heddle/dag/intern.hpp>
 #include <heddle/detail/flat_vector.hpp>
 #include <heddle/detail/format.hpp>
@@ -48,6 +49,15 @@ inline void make_unique_keys(std::vector<std::string>& keys) {
     append(keys[at], "#{}", occurrence[at]);
     while (first_of(keys[at]) != no_index) keys[at] += '\'';
   }
+}
+
+/// The key of each node, by node id.
+[[nodiscard]] inline std::vector<std::string> node_keys(const dag& g) {
+  std::vector<std::string> keys;
+  keys.reserve(g.node_count());
+  for (const node_id node : node_ids(g.node_count())) keys.push_back(escaped_key(g.name(node)));
+  make_unique_keys(keys);
+  return keys;
 }
 
 }  // namespace heddle::detail

@@ -241,14 +241,6 @@ private:
 
 HEDDLE_ENTRY std::string to_dot(const dag& g) { return detail::dot_writer{g}.write(); }
 
-HEDDLE_ENTRY std::vector<std::string> dot_identifiers(const dag& g) {
-  std::vector<std::string> keys;
-  keys.reserve(g.node_count());
-  for (const node_id node : detail::node_ids(g.node_count())) {
-    keys.push_back(detail::escaped_key(g.name(node)));
-  }
-  detail::make_unique_keys(keys);
-  return keys;
-}
+HEDDLE_ENTRY std::vector<std::string> dot_identifiers(const dag& g) { return detail::node_keys(g); }
 
 }  // namespace heddle
