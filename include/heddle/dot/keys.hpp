@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <heddle/dag/dag.hpp>
+#include <heddle/dag/id_range.hpp>
 #include <heddle/dag/intern.hpp>
 #include <heddle/detail/flat_vector.hpp>
 #include <heddle/detail/format.hpp>
