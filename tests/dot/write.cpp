@@ -1,4 +1,6 @@
+#include <heddle/dag/cycles.hpp>
 #include <heddle/dot/highlight.hpp>
+#include <heddle/dot/keys.hpp>
 #include <heddle/dot/strings.hpp>
 #include <heddle/dot/write.hpp>
 
@@ -160,6 +162,24 @@ TEST_CASE("the critical path is highlighted, and costs are coloured on request")
   CHECK(attribute_of(drawn, node_id{0}, "fillcolor") == "#fffce6");
   CHECK(attribute_of(drawn, node_id{1}, "fillcolor") == "#f58c32");
   CHECK(attribute_of(drawn, node_id{1}, "style") == "rounded,filled");
+}
+
+// Users have copied the source of the first release's heddle-dag, which makes these calls.
+TEST_CASE("the detail functions that a released example calls keep their names and results") {
+  const dag g = parse_dot("digraph { a -> b -> a; a -> b [distance=1]; b [cost=2] }");
+  const std::vector cycle{node_at(0), node_at(1)};
+  CHECK(heddle::detail::node_keys(g) == std::vector<std::string>{"a", "b"});
+  CHECK(heddle::detail::edges_along(g, {node_at(0), node_at(1), node_at(0)}, edge_kind::all) ==
+        std::vector{edge_at(0), edge_at(1)});
+  CHECK(heddle::detail::describe_cycle(g, cycle, edge_kind::all).find("cycle") !=
+        std::string::npos);
+
+  dag drawn = heddle::detail::filled_by_cost(g);
+  heddle::detail::emphasise(drawn, node_at(0));
+  heddle::detail::emphasise(drawn, edge_at(0));
+  CHECK(attribute_of(drawn, node_at(1), "fillcolor") == "#f58c32");
+  CHECK(attribute_of(drawn, node_at(0), "penwidth") == "2.5");
+  CHECK(attribute_of(drawn, edge_at(0), "penwidth") == "2.5");
 }
 
 TEST_CASE("chosen edges are highlighted with their ends, also on a cycle") {
